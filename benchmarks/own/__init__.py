@@ -5,7 +5,8 @@ from statistics import geometric_mean
 import numpy as np
 
 import quatgrad
-from benchmarks.own.filters import OWN
+from benchmarks.own import hypercomplex, real  # noqa: F401
+from benchmarks.own.registry import OWN
 from benchmarks.timing import best_times, print_table
 
 LENGTHS = (5, 17, 257)

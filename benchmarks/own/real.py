@@ -1,36 +1,10 @@
-"""Filters as users write them, each with a plain Numba loop of the same update.
-
-A loop takes the input with taps - 1 zeros before it, keeps its oldest tap first, and gives y.
-"""
+"""Real filters as users write them."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.peers import compiled, quaternion_at, quaternion_conjugate, quaternion_times
-
-MU = 1e-4
-HEAD = "x: {0}[L]; w: {0}[L]; d: {0}; mu: Positive = 0.0001\n".format
-REAL, COMPLEX, QUATERNION = (
-    HEAD(a) + "e = d - H(w) @ x\n" for a in ("Real", "Complex", "Quaternion")
-)
-
-
-class Own(NamedTuple):
-    text: str
-    loop: Callable
-
-
-OWN: dict[str, Own] = {}
-
-
-def written_as(text):
-    def register(loop):
-        OWN[loop.__name__.replace("_", " ")] = Own(text, compiled(loop))
-
-    return register
+from benchmarks.own.registry import HEAD, MU, REAL, written_as
 
 
 @written_as(REAL + "v: Real[L]\nv.next = 0.9 * v + mu * e * x\nw += v.next")
@@ -267,53 +241,6 @@ def centred(line, d, taps):
     return y
 
 
-@written_as(COMPLEX + "w += mu * x * conj(e) - mu / 100 * w / (0.01 + abs(w))")
-def complex_sparse(line, d, taps):
-    w, y = np.zeros(taps, np.complex128), np.empty_like(d)
-    for n in range(len(d)):
-        x, total = line[n : n + taps], 0j
-        for k in range(taps):
-            total += w[k].conjugate() * x[k]
-        y[n], gain = total, MU * (d[n] - total).conjugate()
-        for k in range(taps):
-            size = math.sqrt(w[k].real ** 2 + w[k].imag ** 2)
-            w[k] += gain * x[k] - MU / 100 / (0.01 + size) * w[k]
-    return y
-
-
-@written_as(COMPLEX + "v: Complex[L]\nv.next = 0.9 * v + mu * x * conj(e)\nw += v.next")
-def complex_momentum(line, d, taps):
-    w, v, y = np.zeros(taps, np.complex128), np.zeros(taps, np.complex128), np.empty_like(d)
-    for n in range(len(d)):
-        x, total = line[n : n + taps], 0j
-        for k in range(taps):
-            total += w[k].conjugate() * x[k]
-        y[n], gain = total, MU * (d[n] - total).conjugate()
-        for k in range(taps):
-            v[k] = 0.9 * v[k] + gain * x[k]
-            w[k] += v[k]
-    return y
-
-
-@written_as(QUATERNION + "w += mu * x * conj(e) / (1 + abs2(e)) - mu / 100 * w")
-def quaternion_robust(line, d, taps):
-    w, y = np.zeros((taps, 4)), np.empty_like(d)
-    for n in range(len(d)):
-        x, a, b, c, last = line[n : n + taps], 0.0, 0.0, 0.0, 0.0
-        for k in range(taps):
-            p = quaternion_times(quaternion_conjugate(quaternion_at(w, k)), quaternion_at(x, k))
-            a, b, c, last = a + p[0], b + p[1], c + p[2], last + p[3]
-        y[n, 0], y[n, 1], y[n, 2], y[n, 3] = a, b, c, last
-        e = d[n, 0] - a, d[n, 1] - b, d[n, 2] - c, d[n, 3] - last
-        scale = MU / (1 + e[0] ** 2 + e[1] ** 2 + e[2] ** 2 + e[3] ** 2)
-        gain = scale * e[0], -scale * e[1], -scale * e[2], -scale * e[3]
-        for k in range(taps):
-            change = quaternion_times(quaternion_at(x, k), gain)
-            for part in range(4):
-                w[k, part] += change[part] - MU / 100 * w[k, part]
-    return y
-
-
 @written_as(HEAD("Real") + "z = tanh(x) / (1 + x**2)\ne = d - T(w) @ z\nw += mu * e * z")
 def saturating_input(line, d, taps):
     w, z, y = np.zeros(taps), np.empty(taps), np.empty(len(d))
@@ -325,4 +252,215 @@ def saturating_input(line, d, taps):
         y[n], gain = total, MU * (d[n] - total)
         for k in range(taps):
             w[k] += gain * z[k]
+    return y
+
+
+@written_as(
+    REAL
+    + "step: Real = 0.0001\nstep.next = clip(0.97 * step + mu * e**2, mu / 10, 10 * mu)\n"
+    + "w += step * e * x"
+)
+def variable_step(line, d, taps):
+    w, y, step = np.zeros(taps), np.empty(len(d)), MU
+    for n in range(len(d)):
+        x, total = line[n : n + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], e = total, d[n] - total
+        gain, step = step * e, min(max(0.97 * step + MU * e * e, MU / 10), 10 * MU)
+        for k in range(taps):
+            w[k] += gain * x[k]
+    return y
+
+
+@written_as(
+    HEAD("Real")
+    + "b: Real\ne = d - T(w) @ x - b\ng = mu * clip(e, -1, 1)\nw += g * sign(x)\nb += g"
+)
+def huber_with_a_bias(line, d, taps):
+    w, y, bias = np.zeros(taps), np.empty(len(d)), 0.0
+    for n in range(len(d)):
+        x, total = line[n : n + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n] = total + bias
+        gain = MU * min(max(d[n] - total - bias, -1.0), 1.0)
+        bias += gain
+        for k in range(taps):
+            w[k] += gain * np.sign(x[k])
+    return y
+
+
+@written_as(
+    HEAD("Real")
+    + "a: Real[L]; b: Real[L]\ne = d - T(w) @ x - T(a) @ (x * x) - T(b) @ (x * previous(x))\n"
+    + "w += mu * e * x\na += mu * e * x * x\nb += mu * e * x * previous(x)"
+)
+def volterra_diagonals(line, d, taps):
+    w, a, b, y = np.zeros(taps), np.zeros(taps), np.zeros(taps), np.empty(len(d))
+    line = np.concatenate((np.zeros(1), line))
+    for n in range(len(d)):
+        x, old, total = line[n + 1 : n + 1 + taps], line[n : n + taps], 0.0
+        for k in range(taps):
+            total += (w[k] + a[k] * x[k] + b[k] * old[k]) * x[k]
+        y[n], gain = total, MU * (d[n] - total)
+        for k in range(taps):
+            w[k] += gain * x[k]
+            a[k] += gain * x[k] * x[k]
+            b[k] += gain * x[k] * old[k]
+    return y
+
+
+@written_as(REAL + "K: Length = 4\nw += mu * window(x, K) @ window(e, K)")
+def averaged_gradient(line, d, taps):
+    w, y, errors = np.zeros(taps), np.empty(len(d)), np.zeros(len(d) + 3)
+    line = np.concatenate((np.zeros(3), line))
+    for n in range(len(d)):
+        x, total = line[n + 3 : n + 3 + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], errors[n + 3] = total, d[n] - total
+        for past in range(n, n + 4):
+            x, gain = line[past : past + taps], MU * errors[past]
+            for k in range(taps):
+                w[k] += gain * x[k]
+    return y
+
+
+@written_as(REAL + "w += mu * e * (0.6 * x + 0.3 * previous(x) + 0.1 * previous(previous(x)))")
+def filtered_x(line, d, taps):
+    w, y = np.zeros(taps), np.empty(len(d))
+    early = np.concatenate((np.zeros(2), line))
+    filtered = 0.6 * line + 0.3 * early[1:-1] + 0.1 * early[:-2]
+    for n in range(len(d)):
+        x, z, total = line[n : n + taps], filtered[n : n + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], gain = total, MU * (d[n] - total)
+        for k in range(taps):
+            w[k] += gain * z[k]
+    return y
+
+
+@written_as(REAL + "v = w + 10 * mu * e * x\nw.next = v / max(1, 2 * sqrt(abs2(v)))")
+def inside_a_ball(line, d, taps):
+    w, y = np.zeros(taps), np.empty(len(d))
+    for n in range(len(d)):
+        x, total, power = line[n : n + taps], 0.0, 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], gain = total, 10 * MU * (d[n] - total)
+        for k in range(taps):
+            w[k] += gain * x[k]
+            power += w[k] * w[k]
+        scale = 1 / max(1.0, 2 * math.sqrt(power))
+        for k in range(taps):
+            w[k] *= scale
+    return y
+
+
+@written_as(REAL + "p: Real[L] = 1\np.next = 0.99 * p + 0.01 * x**2\nw += mu * e * x / (p + 0.01)")
+def power_of_each_tap(line, d, taps):
+    w, p, y = np.zeros(taps), np.ones(taps), np.empty(len(d))
+    for n in range(len(d)):
+        x, total = line[n : n + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], gain = total, MU * (d[n] - total)
+        for k in range(taps):
+            w[k] += gain * x[k] / (p[k] + 0.01)
+            p[k] = 0.99 * p[k] + 0.01 * x[k] * x[k]
+    return y
+
+
+@written_as(REAL + "v = w + mu * e * x\nw.next = sign(v) * max(abs(v) - mu / 100, 0)")
+def soft_threshold(line, d, taps):
+    w, y = np.zeros(taps), np.empty(len(d))
+    for n in range(len(d)):
+        x, total = line[n : n + taps], 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], gain = total, MU * (d[n] - total)
+        for k in range(taps):
+            v = w[k] + gain * x[k]
+            w[k] = math.copysign(max(abs(v) - MU / 100, 0.0), v)
+    return y
+
+
+@written_as(REAL + "K: Length = 8\nw += mu * e * x / (0.1 + abs2(window(e, K)) / K)")
+def error_normalised(line, d, taps):
+    w, y, squares = np.zeros(taps), np.empty(len(d)), np.zeros(8)
+    for n in range(len(d)):
+        x, total, power = line[n : n + taps], 0.0, 0.0
+        for k in range(taps):
+            total += w[k] * x[k]
+        y[n], squares[n % 8] = total, (d[n] - total) ** 2
+        for k in range(8):
+            power += squares[k]
+        gain = MU * (d[n] - total) / (0.1 + power / 8)
+        for k in range(taps):
+            w[k] += gain * x[k]
+    return y
+
+
+@written_as(
+    REAL + "p: Real[L] = 0.01\ng = p * x / (T(x) @ (p * x) + 1)\n"
+    "w += g * e\np.next = (1 - g * x) * p + mu / 100"
+)
+def diagonal_kalman(line, d, taps):
+    w, p, y = np.zeros(taps), np.full(taps, 0.01), np.empty(len(d))
+    for n in range(len(d)):
+        x, total, power = line[n : n + taps], 0.0, 1.0
+        for k in range(taps):
+            total += w[k] * x[k]
+            power += p[k] * x[k] * x[k]
+        y[n], e, scale = total, d[n] - total, 1 / power
+        for k in range(taps):
+            gain = p[k] * x[k] * scale
+            w[k] += gain * e
+            p[k] = (1 - gain * x[k]) * p[k] + MU / 100
+    return y
+
+
+@written_as(
+    REAL + "P: Real[L, L] = eye(L)\ng = P @ x / (1 + T(x) @ P @ x)\n"
+    "w += g * e\nP.next = P - g @ T(P @ x) + mu * eye(L)"
+)
+def kalman(line, d, taps):
+    w, u, p, y = np.zeros(taps), np.zeros(taps), np.eye(taps), np.empty(len(d))
+    for n in range(len(d)):
+        x, total, power = line[n : n + taps], 0.0, 1.0
+        for row in range(taps):
+            entry = 0.0
+            for k in range(taps):
+                entry += p[row, k] * x[k]
+            u[row], total, power = entry, total + w[row] * x[row], power + entry * x[row]
+        y[n], e, scale = total, d[n] - total, 1 / power
+        for row in range(taps):
+            gain = u[row] * scale
+            w[row] += gain * e
+            for k in range(taps):
+                p[row, k] -= gain * u[k]
+            p[row, row] += MU
+    return y
+
+
+@written_as(
+    HEAD("Real")
+    + "psi: Real[L]; step: Real = 0.0001\ne = d - T(w) @ x\nw += step * e * x\n"
+    + "step.next = clip(step + mu / 1000 * e * T(psi) @ x, mu / 10, 10 * mu)\n"
+    + "psi += e * x - step * (T(psi) @ x) * x"
+)
+def benveniste(line, d, taps):
+    w, psi, y, step = np.zeros(taps), np.zeros(taps), np.empty(len(d)), MU
+    for n in range(len(d)):
+        x, total, slope = line[n : n + taps], 0.0, 0.0
+        for k in range(taps):
+            total, slope = total + w[k] * x[k], slope + psi[k] * x[k]
+        y[n], e = total, d[n] - total
+        first, second = step * e, e - step * slope
+        for k in range(taps):
+            w[k] += first * x[k]
+            psi[k] += second * x[k]
+        step = min(max(step + MU / 1000 * e * slope, MU / 10), 10 * MU)
     return y
