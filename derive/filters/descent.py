@@ -90,7 +90,7 @@ def _gains(written: Expr, increment: Expr, gradient: Expr) -> Iterator[Expr]:
     pairs = [(increment, slope), *product(_terms(increment), _terms(slope))][:_MOST_GUESSES]
     for step, part in dict.fromkeys(pairs):
         quotient = build.neg(build.div(step, part))
-        for form in (quotient, _opened(quotient)):
+        for form in (quotient, build.spelt_out(quotient)):
             yield _without_ones(shortest(form))
     # A gradient that is typed out in another form cancels against nothing.
     steps = [f for f in _factors(written) if f.op == "symbol" and f.is_real and f.is_scalar]
@@ -108,10 +108,6 @@ def _terms(value: Expr) -> list[Expr]:
         return [value]
     before, (array, *after) = value.args[: arrays[0]], value.args[arrays[0] :]
     return [build.mul(*before, term, *after) for term in _terms(array)]
-
-
-def _opened(expr: Expr) -> Expr:
-    return build.rewrite(expr, lambda node: _opened(node.args[0]) if node.op == "name" else None)
 
 
 def _without_ones(gain: Expr) -> Expr:

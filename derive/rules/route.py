@@ -78,12 +78,8 @@ def short_forms(expr: Expr, names: Iterable[Expr] = ()) -> list[Expr]:
         for name in names
         if name.op == "name" and not name.has_calculus and name.symbols <= symbols
     ][-_MOST_NAMES:]
-
-    def opened(node: Expr) -> Expr | None:
-        return build.rewrite(node.args[0], opened) if node.op == "name" else None
-
     found = []
-    for spelt in dict.fromkeys([expr, build.rewrite(expr, opened)]):
+    for spelt in dict.fromkeys([expr, build.spelt_out(expr)]):
         for expand in (False, True) if _may_expand(spelt) else (False,):
             with suppress(Undecidable, NotationError):
                 found.append(polished(simplify(spelt, usable, expand=expand), usable))

@@ -75,7 +75,7 @@ from quatgrad.derive.core.build.entrywise import (
     where,
     whole_power,
 )
-from quatgrad.derive.core.build.rewriting import operations, rewrite, with_args
+from quatgrad.derive.core.build.rewriting import operations, rewrite, spelt_out, with_args
 
 __all__ = [
     "HALF",
@@ -134,6 +134,7 @@ __all__ = [
     "rotate",
     "series",
     "smallest",
+    "spelt_out",
     "spike",
     "stack",
     "sub",

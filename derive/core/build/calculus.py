@@ -1,7 +1,5 @@
 """Derivatives and substitutions."""
 
-from functools import lru_cache
-
 from quatgrad.derive.core.algebra import PART_NAMES, Algebra
 from quatgrad.derive.core.build.arithmetic import (
     ONE,
@@ -19,7 +17,7 @@ from quatgrad.derive.core.build.arithmetic import (
 )
 from quatgrad.derive.core.build.arrays import element, expectation
 from quatgrad.derive.core.build.entrywise import is_whole, whole_power
-from quatgrad.derive.core.build.rewriting import makes, rewrite
+from quatgrad.derive.core.build.rewriting import makes, rewrite, spelt_out
 from quatgrad.derive.core.expression import (
     MEMORY,
     Declaration,
@@ -129,20 +127,15 @@ def _with_stand_in(value: Expr, defined: Expr) -> tuple[Expr, Expr]:
     stand_in = _stand_in(defined, value)
     if any(node.op == "window" and defined in walk(node) for node in walk(value)):
         raise NotationError(f"`{defined.name}` cannot be taken as a symbol inside window")
-    meant = _spelt_out(defined)
+    meant = spelt_out(defined)
 
     def rule(each: Expr) -> Expr | None:
         is_alike = each.symbols == defined.symbols and each.shape == defined.shape
-        return stand_in if is_alike and _spelt_out(each) is meant else None
+        return stand_in if is_alike and spelt_out(each) is meant else None
 
     outer = rewrite(value, rule)
     _require_laws_free_of(outer, defined)
     return outer, stand_in
-
-
-@lru_cache(maxsize=1024)
-def _spelt_out(value: Expr) -> Expr:
-    return rewrite(value, lambda each: _spelt_out(each.args[0]) if each.op == "name" else None)
 
 
 def _differentiates_through(outer: Expr, stand_in: Expr, defined: Expr) -> bool:

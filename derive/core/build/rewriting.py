@@ -1,6 +1,7 @@
 """Rebuilds expressions with some of their parts replaced."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeVar
 
 from quatgrad.derive.core.expression import (
@@ -62,3 +63,9 @@ def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
         return done[current]
 
     return visit(expr)
+
+
+@lru_cache(maxsize=1024)
+def spelt_out(expr: Expr) -> Expr:
+    """With each defined name replaced by what it stands for. The past is left alone."""
+    return rewrite(expr, lambda each: spelt_out(each.args[0]) if each.op == "name" else None)
