@@ -79,8 +79,8 @@ def diff(value: Expr, variable: Expr, side: str = "left") -> Expr:
     defined = build.defined_variable(variable)
     if defined is not None and not defined.is_real and _lies_in(defined, Algebra.REAL):
         real = build.named(defined.name, build.re(defined.args[0]))
-        retyped = {defined: real, defined.unnamed: real}
-        value, variable = (build.rewrite(each, retyped.get) for each in (value, variable))
+        value = build.with_definition_replaced(value, defined, real)
+        variable = build.rewrite(variable, {defined: real}.get)
     return build.diff(value, variable, side)
 
 

@@ -52,7 +52,6 @@ from quatgrad.derive.core.build.arrays import (
     window,
 )
 from quatgrad.derive.core.build.calculus import (
-    defined_variable,
     diff,
     involution_grad,
     jackson,
@@ -61,6 +60,11 @@ from quatgrad.derive.core.build.calculus import (
     partial,
     subs,
     with_base_one,
+)
+from quatgrad.derive.core.build.definitions import (
+    defined_variable,
+    stand_in_for,
+    with_definition_replaced,
 )
 from quatgrad.derive.core.build.entrywise import (
     clip,
@@ -137,6 +141,7 @@ __all__ = [
     "spelt_out",
     "spike",
     "stack",
+    "stand_in_for",
     "sub",
     "subs",
     "symbol",
@@ -149,4 +154,5 @@ __all__ = [
     "window",
     "with_args",
     "with_base_one",
+    "with_definition_replaced",
 ]

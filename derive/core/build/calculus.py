@@ -11,16 +11,19 @@ from quatgrad.derive.core.build.arithmetic import (
     projected,
     require_scalars,
     shorthand,
-    symbol,
     transpose,
     widest,
 )
 from quatgrad.derive.core.build.arrays import element, expectation
+from quatgrad.derive.core.build.definitions import (
+    defined_variable,
+    stand_in_for,
+    with_definition_replaced,
+)
 from quatgrad.derive.core.build.entrywise import is_whole, whole_power
-from quatgrad.derive.core.build.rewriting import makes, rewrite, spelt_out
+from quatgrad.derive.core.build.rewriting import makes, rewrite
 from quatgrad.derive.core.expression import (
     MEMORY,
-    Declaration,
     Expr,
     Sign,
     Wrt,
@@ -41,7 +44,6 @@ _BINDERS = (
     "subs",
     "subs_structured",
 )
-_WRAPPERS = ("conj", "involution", "rotate", "T", "H", "part", "re", "element")
 
 
 @makes("derivative", takes_data=True)
@@ -89,16 +91,6 @@ def diff(value: Expr, variable: Expr, side: str = "left") -> Expr:
     return shorthand("derivative", (value, variable), derivative, side)
 
 
-def defined_variable(variable: Expr) -> Expr | None:
-    """The name in `e`, `conj(e)` and so on, unless it is only another spelling of a symbol."""
-    names, current = [], variable
-    while current.op == "name" or current.op in _WRAPPERS:
-        if current.op == "name":
-            names.append(current)
-        current = current.args[0]
-    return names[0] if names and current.op != "symbol" else None
-
-
 def _in_definition(value: Expr, variable: Expr, defined: Expr, side: str) -> Expr:
     if not defined.symbols:
         raise NotationError(f"`{defined.name}` is a constant; declare it as a symbol to vary it")
@@ -117,23 +109,10 @@ def _in_definition(value: Expr, variable: Expr, defined: Expr, side: str) -> Exp
     return subs(diff(outer, rewrite(variable, {defined: stand_in}.get), side), stand_in, defined)
 
 
-def _stand_in(model: Expr, within: Expr) -> Expr:
-    # No written name holds a prime, so this symbol cannot meet one of the user's.
-    return symbol(Declaration(model.name + "'" * (within.depth + 1), model.algebra, model.shape))
-
-
 def _with_stand_in(value: Expr, defined: Expr) -> tuple[Expr, Expr]:
     """The value with a new symbol for a definition, whether that is named or spelt out."""
-    stand_in = _stand_in(defined, value)
-    if any(node.op == "window" and defined in walk(node) for node in walk(value)):
-        raise NotationError(f"`{defined.name}` cannot be taken as a symbol inside window")
-    meant = spelt_out(defined)
-
-    def rule(each: Expr) -> Expr | None:
-        is_alike = each.symbols == defined.symbols and each.shape == defined.shape
-        return stand_in if is_alike and spelt_out(each) is meant else None
-
-    outer = rewrite(value, rule)
+    stand_in = stand_in_for(defined, value)
+    outer = with_definition_replaced(value, defined, stand_in)
     _require_laws_free_of(outer, defined)
     return outer, stand_in
 
@@ -286,7 +265,7 @@ def subs(value: Expr, variable: Expr, replacement: Expr) -> Expr:
         return expectation(subs(value.unnamed.args[0], variable, replacement))
     if variable.data.structure:
         # The replacement need not have the structure, so nothing may count on it.
-        plain = _stand_in(variable, value)
+        plain = stand_in_for(variable, value)
         meaning = subs(rewrite(value, {variable: plain}.get), plain, replacement)
         return shorthand("subs_structured", (value, variable, replacement), meaning)
     sign = value.sign
