@@ -34,16 +34,8 @@ from quatgrad.derive.core.expression import (
 from quatgrad.derive.core.shapes import Shape, broadcast
 from quatgrad.errors import NotationError
 
-_BINDERS = (
-    "derivative",
-    "diff",
-    "jacobian",
-    "involution_grad",
-    "jackson",
-    "jackson_through",
-    "subs",
-    "subs_structured",
-)
+_MOVES = ("jackson", "jackson_through", "subs", "subs_structured")
+_BINDERS = ("derivative", "diff", "jacobian", "involution_grad", *_MOVES)
 
 
 @makes("derivative", takes_data=True)
@@ -144,11 +136,21 @@ def _require_laws_free_of(value: Expr, variable: Expr) -> None:
             )
 
 
+def _moving_with(variable: Expr, value: Expr) -> set[Expr]:
+    """The variable, and each symbol that a subs or jackson in the value makes depend on it."""
+    moving = {variable}
+    for each in reversed(list(walk(value))):
+        if each.op in _MOVES and not moving.isdisjoint(each.args[2].symbols):
+            moving.add(each.args[1])
+    return moving
+
+
 def _for_any_sign(value: Expr, variable: Expr) -> Expr:
     """With each power to a length in the form that a negative base allows."""
+    moving = _moving_with(variable, value)
 
     def rule(each: Expr) -> Expr | None:
-        if each.op == "power" and is_whole(each.args[1]) and each.varies_with(variable):
+        if each.op == "power" and is_whole(each.args[1]) and each.symbols & moving:
             return whole_power(rewrite(each.args[0], rule), each.args[1])
         return None
 
@@ -163,7 +165,8 @@ def _meets_expectation(value: Expr, variable: Expr, *others: Expr) -> bool:
     _require_laws_free_of(value, variable)
     means = [node for node in walk(value) if node.op == "E"]
     is_random = any(each.random_symbols for each in (variable, *others))
-    if not is_random or not any(mean.varies_with(variable) for mean in means):
+    moving = _moving_with(variable, value)
+    if not is_random or not any(mean.symbols & moving for mean in means):
         return False
     if value.unnamed.op != "E":
         raise NotationError(

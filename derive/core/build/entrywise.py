@@ -101,13 +101,19 @@ def whole_power(base: Expr, exponent: Expr) -> Expr:
     return node("whole_power", args, algebra=base.algebra, shape=base.shape, sign=base.sign)
 
 
-@makes("power")
 def real_power(base: Expr, exponent: Expr) -> Expr:
     """Defined where the base is positive, and where it is zero unless the exponent is negative."""
     if exponent.constant is not None and abs(exponent.constant) > limits.EXPONENT:
         raise limits.TooLarge(f"an exponent is larger than the limit of {limits.EXPONENT}")
     shape = broadcast("**", base.shape, exponent.shape)
     return node("power", (base, exponent), shape=shape, sign=max(base.sign, Sign.NONNEGATIVE))
+
+
+@makes("power")
+def _power_of(base: Expr, exponent: Expr) -> Expr:
+    """A new base may be negative, which a power to a length allows."""
+    is_any_sign = is_whole(exponent) and not base.sign
+    return whole_power(base, exponent) if is_any_sign else real_power(base, exponent)
 
 
 @makes("where", takes_data=True)
