@@ -3,6 +3,7 @@
 A value such as H(x) @ R @ x is typed as complex, but counts as real if that can be proved.
 """
 
+from collections.abc import Callable
 from functools import reduce
 
 from quatgrad.derive.components.prover import proves_equal
@@ -77,35 +78,101 @@ def where(condition: Chain, then: Expr, otherwise: Expr) -> Expr:
 def diff(value: Expr, variable: Expr, side: str = "left") -> Expr:
     """A definition that is real varies as a real number does, however it is typed."""
     defined = build.defined_variable(variable)
-    if defined is not None and not defined.is_real and _lies_in(defined, Algebra.REAL):
+    if defined is None:
+        return build.diff(value, variable, side)
+    if not defined.is_real and _lies_in(defined, Algebra.REAL):
         real = build.named(defined.name, build.re(defined.args[0]))
         value = build.with_definition_replaced(value, defined, real)
-        variable = build.rewrite(variable, {defined: real}.get)
-    return build.diff(value, variable, side)
+        variable, defined = build.rewrite(variable, {defined: real}.get), real
+    derivative = build.diff(value, variable, side)
+    _require_real_as_symbol(value, defined)
+    return derivative
 
 
 def jackson(value: Expr, variable: Expr, q: Expr, through: Expr | None = None) -> Expr:
-    if through is None:
-        return build.jackson(value, variable, as_real(q, "q"))
-    return build.jackson_through(value, variable, as_real(q, "q"), through)
+    if through is not None:
+        derivative = build.jackson_through(value, variable, as_real(q, "q"), through)
+        _require_real_as_symbol(value, through)
+    else:
+        derivative = build.jackson(value, variable, as_real(q, "q"))
+        anything = build.stand_in_for(variable.unnamed, value)
+        _require_real_when_replaced(value, variable.unnamed, anything)
+    return derivative
 
 
 def subs(value: Expr, variable: Expr, replacement: Expr) -> Expr:
     if variable.op == "symbol":
         replacement = narrowed(replacement, variable.algebra, f"a value for `{variable.name}`")
-        if variable.data.structure and _counts_on_realness(value, variable):
-            filled = build.fill(replacement, variable.shape)
-            if filled.shape == variable.shape and not proves_equal(filled, build.adjoint(filled)):
-                raise NotationError(
-                    f"an exp or tanh here is real because `{variable.name}` is Hermitian, "
-                    "so its replacement must be too"
-                )
-    return build.subs(value, variable, replacement)
+    substitution = build.subs(value, variable, replacement)
+    _require_real_when_replaced(value, variable, replacement)
+    return substitution
 
 
-def _counts_on_realness(value: Expr, variable: Expr) -> bool:
-    calls = (node for node in walk(value) if node.op == "function" and node.varies_with(variable))
-    return any(FUNCTIONS[c.data].domain is Domain.SERIES and c.args[0].op == "re" for c in calls)
+def _require_real_as_symbol(value: Expr, defined: Expr) -> None:
+    free = build.stand_in_for(defined, value)
+    _require_still_real(
+        value,
+        lambda argument: build.with_definition_replaced(argument, defined, free),
+        f"`{defined.name}` is taken as a symbol",
+    )
+
+
+def _require_real_when_replaced(value: Expr, variable: Expr, replacement: Expr) -> None:
+    """What is real for every value of a plain symbol is real for its replacement too."""
+
+    def replaced(argument: Expr) -> Expr:
+        is_moved = not argument.is_real and argument.varies_with(variable)
+        return build.subs(argument, variable, replacement) if is_moved else argument
+
+    if variable.sign or variable.data.bounds or variable.data.structure:
+        _require_still_real(value, replaced, f"`{variable.name}` leaves what was declared of it")
+
+
+def _require_still_real(value: Expr, move: Callable[[Expr], Expr], occasion: str) -> None:
+    """What was proved real has lost its other parts, so a move must not bring them back."""
+    for argument in _taken_as_real(value):
+        moved = move(argument)
+        if moved is not argument and not _lies_in(moved, Algebra.REAL):
+            raise NotationError(
+                f"`{argument}` is real as written, but may not be once {occasion}; "
+                f"if its real part is meant, write ({argument}).a"
+            )
+
+
+def _taken_as_real(value: Expr) -> list[Expr]:
+    """The arguments that are real where they must be, each within the subs that are around it."""
+    found: dict[Expr, dict[Expr, None]] = {}
+    for node in walk(value):
+        # Nothing moves the past.
+        below = [list(found[arg]) for arg in node.args if node.op != "previous"]
+        if node.op in ("subs", "subs_structured"):
+            _, variable, replacement = node.args
+            below[0] = [
+                build.subs(each, variable, replacement) if each.varies_with(variable) else each
+                for each in below[0]
+            ]
+        written = (arg.args[0] if arg.op == "re" else arg for arg in _needing_realness(node))
+        own = [each for each in written if _lies_in(each, Algebra.REAL)]
+        found[node] = dict.fromkeys(each for part in (*below, own) for each in part)
+    return list(found[value])
+
+
+def _needing_realness(node: Expr) -> tuple[Expr, ...]:
+    """The arguments that the constructors here narrow with `re`."""
+    match node.op:
+        case "function" if FUNCTIONS[node.data].domain in (Domain.REAL, Domain.SERIES):
+            return node.args
+        case "power" if not build.is_whole(node.args[1]):
+            return node.args
+        case "max" | "min" | "clip" | "largest" | "smallest":
+            return node.args
+        case "where":
+            return node.args[:2]
+        case "jackson" | "jackson_through" | "subs" if node.args[1].is_real:
+            return node.args[2:3]
+        case "derivative" if (defined := build.defined_variable(node.args[1])) and defined.is_real:
+            return defined.args
+    return ()
 
 
 def chain(sides: tuple[Expr, ...], signs: tuple[str, ...]) -> Chain:

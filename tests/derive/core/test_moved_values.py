@@ -24,6 +24,50 @@ def verdict(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "assert subs(exp(i * (abs(p) - p)), p, -1) == 1",
+        "assert subs(tanh(i * (abs(1 - a) + a - 1)), a, 2) == 0",
+        "assert jackson(exp(i * (abs(p) - p)), p, -1) == 0",
+        "assert subs(exp(i * (trace(U @ H(U)) - L)), U, R) == 1",
+        "assert subs(subs(exp(H(x) @ R @ x), R, S), S, A) == exp(re(H(x) @ A @ x))",
+        "assert subs(sqrt(H(x) @ R @ x), R, A) == sqrt(re(H(x) @ A @ x))",
+        "e = H(x) @ R @ x; assert subs(diff(e**2, e), R, A) == 2 * re(H(x) @ A @ x)",
+        "e = i * t; assert diff(exp(i * e), e) == i * exp(i * e) / 2",
+        "g = R @ x; assert diff(exp(H(x) @ g), g) == conj(x) * exp(H(x) @ g) / 2",
+        "g = R @ x; assert diff(log(H(x) @ g), g) == conj(x) / (H(x) @ g) / 2",
+        "g = R @ x; assert diff(max(H(x) @ g, 0), g) == where(H(x) @ g > 0, conj(x), 0) / 2",
+        "f = z + 1; e = conj(f); assert diff(exp(f * conj(f)), e) == f * exp(f * e) / 2",
+        "f = z + 1; e = conj(f); assert diff((f * conj(f))**1.5, e) == 0",
+        "e = t**2; assert jackson(exp(i * (abs(e) - e)), t, -1, through=e) == 0",
+    ],
+)
+def test_an_argument_that_stops_being_real_is_refused(text):
+    with pytest.raises(NotationError, match="is real as written"):
+        read_text(NAMES + text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "assert subs(exp(H(x) @ R @ x), R, A + H(A)) == exp(2 * re(H(x) @ A @ x))",
+        "assert subs(subs(exp(H(x) @ R @ x), R, S), S, eye(L)) == exp(abs2(x))",
+        "assert subs(exp(p * H(x) @ R @ x), p, -1) == exp(-H(x) @ R @ x)",
+        "assert subs(exp(re(z * p)), p, -1) == exp(-re(z))",
+        "assert jackson(p * exp(H(x) @ R @ x), p, q) == exp(H(x) @ R @ x)",
+        "assert jackson(p * max(sum(window(p, 1)), p - 1), p, 2) == 3 * p",
+        "g = R @ x; y = previous(exp(H(x) @ g)); assert diff(y * sum(g), g) == y",
+        "g = R @ x; assert diff(exp((H(x) @ g).a), g) == conj(x) * exp(H(x) @ g) / 2",
+        "e = z + 1; assert diff(exp(re(e)), e) == exp(re(e)) / 2",
+        "e = z + 1; assert diff(exp(e + conj(e)), e) == exp(2 * re(e))",
+        "e = H(x) @ R @ x; assert diff(exp(e), e) == exp(e)",
+    ],
+)
+def test_an_argument_that_stays_real_is_taken(text):
+    assert verdict(text) == "proved"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         "e = t - s; assert diff(e + sum(window(t - s, K)), e) == 1",
         "e = t - s; f = e; assert diff(f + sum(window(e, K)), f) == 1",
         "e = H(x) @ R @ x; assert diff(e + sum(window(e, K)), e) == 1",

@@ -125,7 +125,7 @@ def test_reading_goes_on_after_a_bad_statement():
         ("a = s**2; g: Gaussian(Real, cov=a)\nassert diff(E(g**2), a) == 0", "depends on `a`"),
         ("a = 2 * t; g: Random(Real, mean=a)\nassert diff(2 * E(g), a) == 0", "depends on `a`"),
         ("a = 2\nassert diff(t**a, a) == 0", "`a` is a constant"),
-        ("B: Complex[L, L]\nassert subs(exp(H(h) @ R @ h), R, B) == 1", "must be too"),
+        ("B: Complex[L, L]\nassert subs(exp(H(h) @ R @ h), R, B) == 1", "once `R` leaves what was"),
         ("assume(v > 0)", "only inside E"),
         ("assume(u != 0)", "only scalars"),
         ("assume(t > 0 and t < 1)", "put a comma"),
