@@ -1,11 +1,14 @@
 """Finds a definition in a value, so that it can be taken as a symbol."""
 
+from functools import lru_cache
+
 from quatgrad.derive.core.build.arithmetic import symbol
 from quatgrad.derive.core.build.rewriting import rewrite, spelt_out, with_args
 from quatgrad.derive.core.expression import Declaration, Expr
 from quatgrad.errors import NotationError
 
 _WRAPPERS = ("conj", "involution", "rotate", "T", "H", "part", "re", "element")
+_FLAT = ("add", "mul")
 
 
 def defined_variable(variable: Expr) -> Expr | None:
@@ -26,26 +29,47 @@ def stand_in_for(model: Expr, within: Expr) -> Expr:
 
 def with_definition_replaced(value: Expr, defined: Expr, replacement: Expr) -> Expr:
     """Wherever it is named or spelt out, alone or as part of a longer sum or product."""
-    meant = spelt_out(defined)
+    meant = _as_if_typed(defined)
 
     def rule(each: Expr) -> Expr | None:
         is_alike = each.symbols == defined.symbols and each.shape == defined.shape
-        if is_alike and spelt_out(each) is meant:
+        if is_alike and _as_if_typed(each) is meant:
             return replacement
         if each.op == "window" and rewrite(each.args[0], rule) is not each.args[0]:
             raise NotationError(f"`{defined.name}` cannot be taken as a symbol inside window")
-        if (start := _start_of_run(each, meant)) is None:
+        if (run := _run_of(meant, each)) is None:
             return None
-        before, after = each.args[:start], each.args[start + len(meant.args) :]
-        return rewrite(with_args(each, (*before, defined, *after)), rule)
+        operands = (*each.args[: run.start], defined, *each.args[run.stop :])
+        return rewrite(with_args(each, operands), rule)
 
     return rewrite(value, rule)
 
 
-def _start_of_run(value: Expr, meant: Expr) -> int | None:
-    """Where the operands of a sum or product stand in a row in a longer one, which is flat."""
-    count = len(meant.args)
-    if value.op != meant.op or value.op not in ("add", "mul") or len(value.args) <= count:
+@lru_cache(maxsize=1024)
+def _as_if_typed(value: Expr) -> Expr:
+    """As the reader takes it with no names: (a + b) + c is then the one sum a + b + c."""
+
+    def rule(each: Expr) -> Expr | None:
+        if each.op not in _FLAT:
+            return None
+        first, *rest = map(_as_if_typed, each.args)
+        return with_args(each, (*_operands(first, each.op), *rest))
+
+    return rewrite(spelt_out(value), rule)
+
+
+def _operands(value: Expr, op: str) -> tuple[Expr, ...]:
+    return value.args if value.op == op else (value,)
+
+
+def _run_of(meant: Expr, value: Expr) -> range | None:
+    """Where the operands of a sum or product stand in a row in a longer one."""
+    if value.op != meant.op or value.op not in _FLAT:
         return None
-    operands = tuple(map(spelt_out, value.args))
-    return next((n for n in range(len(operands)) if operands[n : n + count] == meant.args), None)
+    operands = list(map(_as_if_typed, value.args))
+    for start, first in enumerate(operands):
+        leading = _operands(first, value.op)
+        run = range(start, start + 1 + len(meant.args) - len(leading))
+        if len(run) > 1 and (*leading, *operands[start + 1 : run.stop]) == meant.args:
+            return run
+    return None

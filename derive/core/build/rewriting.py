@@ -39,9 +39,12 @@ def with_args(expr: Expr, args: tuple[Expr, ...]) -> Expr:
 
 
 def _loses_its_variable(expr: Expr, args: tuple[Expr, ...]) -> bool:
-    """Whether it is a derivative in a defined name, and that name has changed."""
-    is_in_name = expr.op == "derivative" and expr.meaning is not None and expr.meaning.op == "subs"
-    return is_in_name and args[1] is not expr.args[1]
+    """Whether it is a derivative in or through a defined name, and that name has changed."""
+    if expr.op == "jackson_through":
+        return args[3].op != "name"
+    if expr.op != "derivative" or expr.meaning is None:
+        return False
+    return expr.meaning.op in ("subs", "E") and args[1] is not expr.args[1]
 
 
 def rewrite(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:

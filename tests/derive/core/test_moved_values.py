@@ -86,6 +86,9 @@ def test_a_definition_in_a_window_is_refused_however_it_is_spelt(text):
         "e = t * s; assert diff(e + 2 * t * s * q, e) == 1 + 2 * q",
         "e = t * s; assert diff(t * s * t * s, e) == 2 * e",
         "e = t * s; assert diff(e * t, e) == t",
+        "f = t - s; e = t - s + q; assert diff(e * (f + q), e) == 2 * e",
+        "f = t - s; e = f + q; assert diff(e * (1 + t - s + q), e) == 2 * e + 1",
+        "f = 2 * q; e = t - s; assert diff(e + 1 + jackson(f**2, q, p, through=f), e) == 1",
     ],
 )
 def test_a_definition_varies_wherever_it_is_spelt_out(text):
