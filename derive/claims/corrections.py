@@ -12,7 +12,7 @@ from quatgrad.derive.core.limits import Undecidable
 from quatgrad.derive.core.printing import printed_length
 from quatgrad.derive.core.relations import Assumption, Relation, assumed_relations
 from quatgrad.derive.notation.reader import read_expression
-from quatgrad.derive.rules.moments import multiplied_out
+from quatgrad.derive.rules.moments import has_matrix_or_mean, multiplied_out
 from quatgrad.derive.rules.route import short_forms, worked_out
 from quatgrad.errors import NotationError
 
@@ -61,10 +61,12 @@ def correction(
 
 
 def _is_confirmed(side: Expr, form: Expr, assumptions: tuple[Assumption, ...]) -> bool:
+    """By a proof that passes the evaluator's veto. Only assumptions call for the solver."""
     effort = limits.PROOF_EFFORT // 2
+    question = Question(Relation(side, "==", form), assumptions)
     if assumptions:
-        return Question(Relation(side, "==", form), assumptions).is_proved(effort)
-    return proves_equal(side, form, effort)
+        return question.is_proved(effort)
+    return proves_equal(side, form, effort) and question.passes_veto()
 
 
 def short_candidates(
@@ -73,8 +75,8 @@ def short_candidates(
     """Forms with no calculus in them, shortest first. The caller proves the one that it uses."""
     plain = worked_out(_in_names(side, defined))
     forms = short_forms(plain, defined)
-    has_matrix_or_mean = any(all(node.shape) or node.op == "E" for node in walk(plain))
-    if has_matrix_or_mean or not side.has_calculus and not plain.ops.isdisjoint({"matmul", "abs2"}):
+    has_plain_products = not side.has_calculus and not plain.ops.isdisjoint({"matmul", "abs2"})
+    if has_matrix_or_mean(plain) or has_plain_products:
         forms += multiplied_out(plain, defined, assumptions)
     for relation in assumed_relations(assumptions):
         with suppress(Undecidable, NotationError):

@@ -141,13 +141,6 @@ def _scaled(claim: Claim, question: Question, points: list[Comparison]) -> Judge
     return None
 
 
-def _confirmed(side: Expr, form: Expr, claim: Claim) -> Expr:
-    """The evaluator has its veto on a correction too. One under assumptions has passed it."""
-    if form is side or claim.assumptions or Question(Relation(side, "==", form)).passes_veto():
-        return form
-    return side
-
-
 def _refuted(
     claim: Claim, document: Document, question: Question, points: list[Comparison]
 ) -> Judgement:
@@ -159,11 +152,11 @@ def _refuted(
     missing, correct = missing_assumption(question), None
     if sign == "==":
         names = {n: e for n, e in document.names.items() if document.lines[n] <= claim.line}
-        correct = _confirmed(left, correction(left, names, mended, claim.assumptions, right), claim)
+        correct = correction(left, names, mended, claim.assumptions, right)
         correct = correct if mender.has_value(correct) else left
         edit = edit or (None if missing else mender.positive_factor(correct))
         if not (edit or missing) and right.has_calculus and not left.has_calculus:
-            worked = _confirmed(right, correction(right, names, None, claim.assumptions), claim)
+            worked = correction(right, names, None, claim.assumptions)
             edit = None if worked.has_calculus else f"the right side works out to `{worked}`"
     return Judgement(
         claim,

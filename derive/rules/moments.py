@@ -23,6 +23,11 @@ _MOST_ARRANGEMENTS = 100
 _NAMED = ("E", "inv", "trace", "matmul")
 
 
+def has_matrix_or_mean(expr: Expr) -> bool:
+    """Whether it holds what multiplying out is for."""
+    return any(all(node.shape) or node.op == "E" for node in walk(expr))
+
+
 def multiplied_out(
     expr: Expr, names: Iterable[Expr], assumptions: tuple[Assumption, ...]
 ) -> list[Expr]:

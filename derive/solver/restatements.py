@@ -8,7 +8,7 @@ from quatgrad.derive.core import build
 from quatgrad.derive.core.expression import MEMORY, Declaration, Expr, Sign, walk, walk_with_laws
 from quatgrad.derive.core.limits import Undecidable
 from quatgrad.derive.core.relations import Assumption, Relation, assumed_relations
-from quatgrad.derive.rules.moments import multiplied_out
+from quatgrad.derive.rules.moments import has_matrix_or_mean, multiplied_out
 from quatgrad.derive.rules.route import worked_out
 from quatgrad.derive.solver import effort
 from quatgrad.derive.solver.definite import definiteness
@@ -52,7 +52,7 @@ def with_matrices_replaced(relation: Relation, assumptions: tuple[Assumption, ..
 def multiplied(relation: Relation, assumptions: tuple[Assumption, ...]) -> Iterator[Relation]:
     """The claim multiplied out. The rules only propose each form, and the prover confirms it."""
     written = build.sub(relation.left, relation.right)
-    if not any(all(node.shape) or node.op == "E" for node in walk(written)):
+    if not has_matrix_or_mean(written):
         return
     for gap in dict.fromkeys([_in_eigenbasis(written, assumptions), written]):
         parts = set(evaluated_parts(gap))
