@@ -52,6 +52,7 @@ class Problem:
         known = lemmas(parts) if uses_lemmas else []
         known += classics(parts) if knowledge is Knowledge.CLASSICS else []
         self._tries_positions = knowledge is not Knowledge.CLASSICS
+        self._requires_bounds = knowledge is Knowledge.CLASSICS
         forms = [p for p in parts if uses_lemmas and p.op in _REDUCTIONS and p.is_scalar]
         pairs = list(strict_forms(parts)) if uses_lemmas else []
         expressions = [*map(_gap, (*claims, *assumed, *known)), *forms, *chain.from_iterable(pairs)]
@@ -118,6 +119,6 @@ class Problem:
         existing = [known.condition for known in (*self._positions.attained, *more)]
         required = [*supposed, *instances(self._assumed), *existing]
         optional = [*instances(self._known), *self._together, *self._positions.bounds(pool)]
-        if not self._tries_positions:
+        if self._requires_bounds:
             required += self._positions.bounds(pool)
         return self.arithmetic.is_impossible(required, optional)
