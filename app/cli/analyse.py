@@ -1,12 +1,14 @@
 """`quatgrad analyse`."""
 
-from typing import Annotated
-
-import typer
-
-from quatgrad.cli.common.documents import FormatOption, Output, deliver, require_one_printout
+from quatgrad.cli.common.documents import (
+    FormatOption,
+    Output,
+    TimeIndex,
+    conclude,
+    deliver,
+    require_one_printout,
+)
 from quatgrad.cli.common.options import FilterName, Json
-from quatgrad.cli.common.output import print_json
 from quatgrad.errors import InputError
 from quatgrad.files import require_distinct, write_text
 
@@ -22,9 +24,7 @@ quatgrad analyse lmf -o steps.qg
 
 def command(
     name: FilterName,
-    time_index: Annotated[
-        bool, typer.Option("--time-index", help="In LaTeX and HTML, write w(n) for w.")
-    ] = False,
+    time_index: TimeIndex = False,
     form: FormatOption = None,
     output: Output = None,
     as_json: Json = False,
@@ -43,7 +43,4 @@ def command(
         write_text(claims, analysis.qg())
     elif output or not as_json:
         deliver(analysis, form, output, name)
-    if as_json:
-        print_json(analysis.as_json())
-    elif output:
-        print(f"wrote {output}")
+    conclude(analysis.as_json() if as_json else None, output)

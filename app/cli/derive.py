@@ -4,9 +4,15 @@ from typing import Annotated
 
 import typer
 
-from quatgrad.cli.common.documents import FormatOption, Output, deliver, require_one_printout
+from quatgrad.cli.common.documents import (
+    FormatOption,
+    Output,
+    TimeIndex,
+    conclude,
+    deliver,
+    require_one_printout,
+)
 from quatgrad.cli.common.options import FilterName, Json
-from quatgrad.cli.common.output import print_json
 from quatgrad.errors import InputError
 
 EXAMPLES = """Examples:
@@ -30,9 +36,7 @@ def command(
     taps: Annotated[
         int | None, typer.Option("--taps", help="For --components: the length, from 1 to 4.")
     ] = None,
-    time_index: Annotated[
-        bool, typer.Option("--time-index", help="In LaTeX and HTML, write w(n) for w.")
-    ] = False,
+    time_index: TimeIndex = False,
     form: FormatOption = None,
     output: Output = None,
     as_json: Json = False,
@@ -51,7 +55,4 @@ def command(
         article = steps(name, time_index=time_index)
     if output or not as_json:
         deliver(article, form, output, name)
-    if as_json:
-        print_json({"text": str(article), "latex": article.latex()})
-    elif output:
-        print(f"wrote {output}")
+    conclude({"text": str(article), "latex": article.latex()} if as_json else None, output)

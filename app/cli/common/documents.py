@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from quatgrad.cli.common.output import print_json
 from quatgrad.errors import InputError
 from quatgrad.files import require_distinct, write_text
 
@@ -34,6 +35,9 @@ FormatOption = Annotated[
 ]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="PATH", help="Write to this file.")
+]
+TimeIndex = Annotated[
+    bool, typer.Option("--time-index", help="In LaTeX and HTML, write w(n) for w.")
 ]
 Lines = Annotated[
     str | None, typer.Option(metavar="A-B", help="Read only these lines of a .tex or .md file.")
@@ -74,3 +78,11 @@ def deliver(result: "Printable", form: Format | None, output: Path | None, sourc
         write_text(output, written + "\n")
     else:
         print(written)
+
+
+def conclude(as_json: dict[str, Any] | None, output: Path | None) -> None:
+    """Prints the JSON object if one was asked for, and otherwise where the result went."""
+    if as_json is not None:
+        print_json(as_json)
+    elif output:
+        print(f"wrote {output}")
