@@ -165,6 +165,9 @@ class PlainEntries(Visitor):
     def on_impulse(self, expr: Expr, cell: Cell) -> Parts:
         return (self._is_first(cell.row),)
 
+    def on_spike(self, expr: Expr, cell: Cell) -> Parts:
+        raise Undecidable(f"a proof cannot use which entry of `{expr}` is the middle one")
+
     def on_window(self, expr: Expr, cell: Cell) -> Parts:
         (value,) = expr.args
         is_newest = self._is_first(cell.row if value.is_scalar else cell.column)

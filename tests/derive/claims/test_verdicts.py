@@ -228,3 +228,8 @@ def test_sampling_alone_never_proves(monkeypatch):
 )
 def test_updates_are_derived_in_the_form_that_people_write(name, update):
     assert str(derive_filter(name).updates[0].increment) == update.replace("D", "(q - 1) * w * x")
+
+
+def test_a_spike_is_undecided_for_a_plain_cause():
+    reason = judged("sum(spike(L)) == 1").reason
+    assert reason == "a proof cannot use which entry of `spike(L)` is the middle one"
