@@ -85,7 +85,8 @@ def complex_proportionate(line, d, taps):
 
 
 @written_as(
-    COMPLEX + "v: Real[L] = 1\nv += abs(x * conj(e)) ** 2\nw += 100 * mu * x * conj(e) / sqrt(v.next)"
+    COMPLEX
+    + "v: Real[L] = 1\nv += abs(x * conj(e)) ** 2\nw += 100 * mu * x * conj(e) / sqrt(v.next)"
 )
 def complex_adagrad(line, d, taps):
     w, v, y = np.zeros(taps, np.complex128), np.ones(taps), np.empty_like(d)

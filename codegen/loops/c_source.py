@@ -18,6 +18,7 @@ from quatgrad.codegen.loops.graph.effects import Schedule
 from quatgrad.codegen.loops.graph.lowering import places
 from quatgrad.codegen.loops.printers.c_printer import CPrinter, Members, function_name, real_literal
 from quatgrad.codegen.loops.rewrites import schedules
+from quatgrad.codegen.loops.rewrites.blocks import LEAST_BLOCK, c_block
 from quatgrad.codegen.naming import Names, identifier
 from quatgrad.codegen.rendering import render
 from quatgrad.errors import InputError
@@ -137,10 +138,10 @@ class _Files:
             "foresee": self._routine(schedules.foreseeing(kernel)) if kernel.can_forecast else None,
             "block": None,
             "widest": schedules.C_WIDEST,
-            "least_block": schedules.LEAST_BLOCK,
+            "least_block": LEAST_BLOCK,
         }
         others = set(self._memory.arrays)
-        if optimise and (block := schedules.c_block(kernel)):
+        if optimise and (block := c_block(kernel)):
             schedule = block.schedule
             lead = sum(map(extent, schedule.lead_lengths), term(schedule.lead))
             context["block"] = {

@@ -1,13 +1,18 @@
 """The Numba target: a module with a filter's routines, on the support code of a stream."""
 
+import math
+from dataclasses import replace
+
 from quatgrad.codegen.arrays.numpy_source import specification_source
 from quatgrad.codegen.kernel import Kernel
-from quatgrad.codegen.loops.form.addresses import Memory
+from quatgrad.codegen.loops.form.addresses import Machine, Memory
 from quatgrad.codegen.loops.form.routines import Framing, Outputs, routine
 from quatgrad.codegen.loops.graph.counts import lowered_operations
 from quatgrad.codegen.loops.graph.effects import Schedule
 from quatgrad.codegen.loops.printers.python_printer import PythonModule
 from quatgrad.codegen.loops.rewrites import schedules
+from quatgrad.codegen.loops.rewrites.blocks import LEAST_BLOCK, blocks
+from quatgrad.codegen.loops.rewrites.costs import waits_for_divider
 from quatgrad.codegen.rendering import python_docstring, render
 
 _PURPOSES = {
@@ -18,6 +23,9 @@ _PURPOSES = {
     "foresee": "Makes one forecast.",
     "forecasting": "As `_single`, with the forecast of each sample before.",
 }
+# These take few samples at a time, or seldom run, so they would not repay compiling for each size.
+_FOR_ANY_SIZE = ("single", "hold", "foresee")
+_ONE_OUTPUT = Framing()
 
 
 def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
@@ -26,11 +34,17 @@ def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
     module = PythonModule(kernel, memory)
 
     def printed(
-        name: str, schedule: Schedule, framing: Framing | None = None, number: str = ""
+        name: str,
+        schedule: Schedule,
+        framing: Framing = _ONE_OUTPUT,
+        number: str = "",
+        machine: Machine = schedules.NUMBA,
     ) -> str:
-        statements = routine(schedule, memory, schedules.NUMBA, framing or Framing())
+        framing = replace(framing, refines_roots=optimise and waits_for_divider(schedule))
+        statements = routine(schedule, memory, machine, framing)
         module.add(f"_{name}{number}", _PURPOSES[name], statements)
-        return f"Routine(_{name}{number}, wide_from={schedules.two_registers_from(schedule)})"
+        is_sized, has_rows = name not in _FOR_ANY_SIZE, schedules.has_rows(schedule)
+        return f"Routine(_{name}{number}, {is_sized=}, {has_rows=})"
 
     choose = schedules.single if optimise else schedules.plain
     single = choose(kernel)
@@ -44,20 +58,24 @@ def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
         fields["foresee"] = printed("foresee", schedules.foreseeing(kernel))
         if optimise and (forecasting := schedules.forecasting(kernel)):
             fields["forecasting"] = printed("forecasting", forecasting)
-    blocks = []
+    choices = blocks(kernel) if optimise else []
     lengths = [length.name for length in kernel.lengths]
-    for index, block in enumerate(schedules.blocks(kernel) if optimise else ()):
-        fast = block.schedule
-        framing = Framing(has_one_input=block.needs_one_input, has_copies=block.has_copies)
-        blocks.append(
+    routines: dict[int, str] = {}
+    described = []
+    for block, most_registers in choices:
+        fast, index = block.schedule, [choice.block for choice in choices].index(block)
+        if index not in routines:
+            framing = Framing(has_one_input=block.needs_one_input, has_copies=block.has_copies)
+            routines[index] = printed("block", fast, framing, str(len(routines) + 1), block.machine)
+        described.append(
             {
-                "routine": printed("block", fast, framing, str(index + 1)),
-                "least": schedules.LEAST_BLOCK,
+                "routine": routines[index],
+                "least": LEAST_BLOCK,
                 "samples": fast.samples,
                 "lead": fast.lead,
                 "lead_lengths": tuple(map(lengths.index, fast.lead_lengths)),
                 "needs_one_input": block.needs_one_input,
-                "taps": block.taps,
+                "most_registers": "math.inf" if most_registers == math.inf else most_registers,
                 "has_copies": block.has_copies,
             }
         )
@@ -69,5 +87,5 @@ def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
         areas=module.areas(),
         lengths=len(kernel.lengths),
         fields=fields,
-        blocks=blocks,
+        blocks=described,
     )

@@ -40,7 +40,9 @@ class Machine:
     has_lanes: bool
     most_rows: int = 1
     most_jobs: int = 0
+    most_totals: int = 1
     table_row: int = 0
+    joins_rows: bool = False
     is_interleaved: bool = False
 
 
@@ -108,6 +110,7 @@ class Addresses:
     memory: Memory
     machine: Machine
     advance: Term
+    refines: bool = False
     n: Term = term(0)
     output: Term = term(0)
     cells: dict[Slot, Term] = field(default_factory=dict)

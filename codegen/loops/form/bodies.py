@@ -10,13 +10,14 @@ from quatgrad.codegen.loops.form.addresses import Addresses, channels_of, extent
 from quatgrad.codegen.loops.form.statements import Code
 from quatgrad.codegen.loops.form.terms import Kind, Operand, Term, compare, select, term
 from quatgrad.codegen.loops.graph.effects import Effects
-from quatgrad.codegen.loops.graph.values import Axis, Value, number
+from quatgrad.codegen.loops.graph.values import Axis, Value
 from quatgrad.derive.core.expression import walk
 
 # From what an `entry` reads, its indices and its kind, to the term.
 Reader = Callable[[Value, list[Term], Kind], Term]
 Known = MutableMapping[Value, Term]
 _LONGEST_EXPRESSION = 12
+_STRICT = {"<=": "<", ">=": ">"}
 _CHEAP = ("number", "size")
 
 
@@ -132,10 +133,19 @@ class Bodies:
             return True
         return len(list(walk(written, skip=lambda t: t.op == "load"))) > _LONGEST_EXPRESSION
 
+    def _inner_sum(self, node: Value, point: Point) -> Term:
+        """From the last column, since the first of a window is the last to be ready."""
+        axis, total = node.data.axis, self.code.mutable("combined", -0.0, point.kind(node.axes))
+        with self.code.loop("column", extent(axis.extent) - 1, -1, -1) as column:
+            self.code.store(total, total + self.at(node.args[0], point.with_index(axis, column)))
+        return total
+
     def _operation(self, node: Value, known: Mapping[Value, Term], point: Point) -> Term:
         kind = point.kind(node.axes)
         if node.op == "entry":
             return self.readers[node.args[0]](node, [point.indices[a] for a in node.indices], kind)
+        if node.op == "reduce":
+            return self._inner_sum(node, point)
         args = [known[arg] for arg in node.args]
         match node.op:
             case "number":
@@ -153,6 +163,10 @@ class Bodies:
                 (axis,) = node.indices
                 middle = taps_of(axis) / 2 * channels_of(axis)
                 return _one_at(point, axis, term(0) if node.data == "first" else middle)
+            case "function" if (
+                node.data == "sqrt" and kind is Kind.LANES and self.addresses.refines
+            ):
+                return Term("root", kind, tuple(args))
             case "add" | "sub" | "mul" | "div":
                 return terms.arithmetic(node.op, *args)
             case "neg":
@@ -160,26 +174,16 @@ class Bodies:
             case "power" | "angle" | "function":
                 return terms.call(node.op, *args, name=node.data)
             case "where":
-                chosen = select(compare(args[0], node.data, args[1]), args[2], args[3])
-                is_branch = chosen.op == "select" and _is_guessable(node)
+                # Where the two are equal either will do, and only a strict test is one instruction.
+                relation = _STRICT.get(node.data, node.data) if node.is_extreme else node.data
+                chosen = select(compare(args[0], relation, args[1]), args[2], args[3])
+                is_branch = chosen.op == "select" and node.is_guessable
                 return replace(chosen, op="branch") if is_branch else chosen
             case _:
                 raise NotImplementedError(f"the loop form has no account of `{node.op}`")
 
 
-def _is_guessable(where: Value) -> bool:
-    """Whether it is a guard on the signals' level, or the gain of an update that may be skipped.
-
-    A processor guesses a jump, and so need not wait for the test. A maximum has an instruction.
-    """
-    sides, branches = where.args[:2], where.args[2:]
-    if where.axes or set(sides) == set(branches):
-        return False
-    return number(0) in branches or not any(side.is_late for side in sides)
-
-
 def _one_at(point: Point, axis: Axis, index: Term) -> Term:
     if axis != point.lanes:
         return select(compare(point.indices[axis], "==", index), 1.0, 0.0)
-    from_there = select(point.is_before(axis, index + 1), 1.0, 0.0)
-    return select(point.is_before(axis, index), 0.0, from_there)
+    return select(Term("lane", Kind.MASK, (index - point.indices[axis],)), 1.0, 0.0)

@@ -1,6 +1,6 @@
-"""What is done to a whole matrix at once: mirroring it, and solving a system with it."""
+"""What is done to a whole matrix at once: mirroring, scaling, and solving a system."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate
 
@@ -49,6 +49,19 @@ def mirror(bodies: Bodies, places: Sequence[Value]) -> None:
                     other = value("memory", data=place.data.mirror, indices=axes)
                     upper = addresses.of_memory(other, *indices[::-1])
                     code.store(upper, -lower if place.data.part else lower)
+
+
+def rescale(bodies: Bodies, factors: Mapping[Value, Value]) -> None:
+    """Multiplies all the room of each matrix by its factor, unless that is 1."""
+    code = bodies.code
+    for factor in dict.fromkeys(factors.values()):
+        scalar = code.let("factor", bodies.scalars[factor])
+        with code.when(compare(scalar, "!=", 1.0)):
+            for slot in (place.data for place, own in factors.items() if own is factor):
+                array = bodies.addresses.memory.state[slot.key]
+                with code.loop("tap", 0, array.size, LANES) as index:
+                    entries = array.at(index, plane=slot.plane, kind=Kind.LANES)
+                    code.store(entries, entries * scalar)
 
 
 def solve(bodies: Bodies, node: Value) -> None:

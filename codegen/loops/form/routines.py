@@ -32,6 +32,7 @@ class Framing:
     is_one_sample: bool = False
     has_one_input: bool = False
     has_copies: bool = False
+    refines_roots: bool = False
 
 
 def routine(
@@ -49,7 +50,7 @@ class _Routine:
     ) -> None:
         self._schedule, self._framing, self._code = schedule, framing, Code()
         advance = term(1) if framing.has_one_input else size(Size.ADVANCE)
-        self._addresses = Addresses(memory, machine, advance)
+        self._addresses = Addresses(memory, machine, advance, framing.refines_roots)
         graph = list(schedule.step.values())
         self._slides = windows.Slides(self._addresses, graph if schedule.is_streaming else [])
         self._rings = windows.Rings(self._addresses, (n for n in graph if n.op == "running"))
@@ -135,11 +136,14 @@ class _Routine:
         for found in early_passes(effects):
             self._pass(bodies, found)
         final = final_passes(effects)
-        self._prepare(bodies, *effects.stores.values(), *effects.advances)
+        self._prepare(
+            bodies, *effects.stores.values(), *effects.advances, *effects.factors.values()
+        )
         self._prepare(bodies, *(job.body for found in final for job in found.jobs))
         for place, new in effects.stores.items():
             if not place.axes:
                 self._code.store(self._addresses.of(place, {}, Kind.REAL), bodies.scalars[new])
+        matrices.rescale(bodies, effects.factors)
         for found in final:
             write_pass(bodies, found)
         matrices.mirror(bodies, effects.mirrors)

@@ -11,9 +11,12 @@ from quatgrad.derive.core.expression import walk
 
 @dataclass(frozen=True)
 class Let:
+    """A sum with several `turns` is kept in so many parts. Each read and store sees the next."""
+
     variable: Term
     value: Term
     is_mutable: bool = False
+    turns: int = 1
 
 
 @dataclass(frozen=True)
@@ -132,9 +135,9 @@ class Code:
         self._statements.append(Let(variable := self._variable(label, value.kind), value))
         return variable
 
-    def mutable(self, label: str, start: Operand, kind: Kind | None = None) -> Term:
+    def mutable(self, label: str, start: Operand, kind: Kind | None = None, turns: int = 1) -> Term:
         variable = self._variable(label, kind or term(start).kind)
-        self._statements.append(Let(variable, as_kind(variable.kind, start), is_mutable=True))
+        self._statements.append(Let(variable, as_kind(variable.kind, start), True, turns))
         return variable
 
     def store(self, place: Term, value: Operand) -> None:

@@ -10,9 +10,13 @@
     padded     a count, rounded up so that whole registers fit
     least      the lesser of two indices
     real       an index as a real number
+    whole      the sum of the parts of a variable that take turns
+    joined     real numbers side by side, to be stored at once
     spread     a real number in every lane
     compare    `data` is the relation
     below      a mask of the lanes whose own number is less than an index
+    lane       a mask of the one lane whose own number is an index
+    root       a square root that may be refined from an estimate
     select     by a test or a mask, one of two values
     branch     a select that is worth a jump
     live       (new, old, tap, extent): new in the lanes before the extent, and old in the rest
@@ -196,8 +200,9 @@ class Array:
         return reduce(operator.mul, self.dimensions, term(1))
 
     def at(self, *indices: Operand, plane: int = 0, kind: Kind = Kind.REAL) -> Term:
+        """One index alone counts through all the dimensions."""
         flat = term(indices[0] if indices else 0)
-        for dimension, index in zip(self.dimensions[1:], indices[1:], strict=True):
+        for dimension, index in zip(self.dimensions[1:], indices[1:], strict=len(indices) > 1):
             flat = flat * dimension + index
         return Term("load", kind, (flat,), Plane(self, plane))
 

@@ -17,7 +17,7 @@ from quatgrad.codegen.loops.form.terms import (
     size,
     term,
 )
-from quatgrad.codegen.loops.graph.values import COLUMN, Axis, Slot, Value, reads, value
+from quatgrad.codegen.loops.graph.values import BOUND, COLUMN, Axis, Slot, Value, reads, value
 
 
 def push(bodies: Bodies, node: Value) -> None:
@@ -54,7 +54,8 @@ class Slides:
 
     def __init__(self, addresses: Addresses, graph: Sequence[Value]) -> None:
         self._addresses = addresses
-        self._read = {node.args[0] for node in graph if node.op == "entry"}
+        entries = (node for node in graph if node.op == "entry")
+        self._read_in_lanes = {e.args[0] for e in entries if any(a.name != BOUND for a in e.axes)}
         self._lines: dict[Value, Array] = {}
         for place in dict.fromkeys(node.data.place for node in graph if node.op == "window"):
             if len(place.indices) == 1:
@@ -89,7 +90,7 @@ class Slides:
         line, (axis,) = self._lines[place], place.indices
         top = code.let("top", self._top(place, self._addresses.n + (time + 1)))
         newest = bodies.scalars[node.args[0]]
-        if node in self._read and self._addresses.machine.has_lanes:
+        if node in self._read_in_lanes and self._addresses.machine.has_lanes:
             # A load must wait for any store that it overlaps and does not match.
             register = line.at(top, kind=Kind.LANES)
             code.store(register, select(Term("below", Kind.MASK, (term(1),)), newest, register))

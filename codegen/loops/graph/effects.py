@@ -14,6 +14,7 @@ class Effects:
     `advances` change memory of their own, such as a window, so they run even if nothing reads
     them. `carried` maps places to reductions that share a pass with the stores. `mirrors` are the
     lower blocks of Hermitian matrices, which are copied across the diagonal at the very end.
+    Just before the stores, each place in `factors` is multiplied by a scalar that is mostly 1.
     """
 
     stores: Mapping[Value, Value] = field(default_factory=dict)
@@ -21,10 +22,12 @@ class Effects:
     carried: Mapping[Value, Value] = field(default_factory=dict)
     mirrors: tuple[Value, ...] = ()
     labels: Mapping[Value, str] = field(default_factory=dict)
+    factors: Mapping[Value, Value] = field(default_factory=dict)
 
     @property
     def roots(self) -> tuple[Value, ...]:
-        return (*self.stores.values(), *self.advances, *self.carried.values())
+        written = *self.stores.values(), *self.advances, *self.factors.values()
+        return *written, *self.carried.values()
 
     def values(self) -> Iterator[Value]:
         return walk(*self.roots)
@@ -43,7 +46,8 @@ class Effects:
             tuple(new[advance] for advance in self.advances),
             {place: new[reduction] for place, reduction in self.carried.items()},
             self.mirrors,
-            {new[old]: label for old, label in self.labels.items() if old in new},
+            {new.get(old, old): label for old, label in self.labels.items()},
+            {place: new[factor] for place, factor in self.factors.items()},
         )
 
 

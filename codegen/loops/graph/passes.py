@@ -93,7 +93,9 @@ def early_passes(effects: Effects, *, invariant: bool = False) -> list[Pass]:
     bodies = (job_of(reduction).body for reduction in effects.carried.values())
     stage: dict[Value, int] = {}
     stages: dict[int, list[Job]] = {}
-    for node in walk(*effects.stores.values(), *effects.advances, *bodies):
+    for node in walk(
+        *effects.stores.values(), *effects.advances, *effects.factors.values(), *bodies
+    ):
         is_counted = is_job(node) and node.is_invariant == invariant
         stage[node] = max((stage[arg] for arg in node.args), default=0) + is_counted
         if is_counted:
@@ -173,6 +175,7 @@ def _vectors_apart(job: Job) -> Value:
         if node.indices or not node.axes:
             return node
         scales_row = node.op == "mul" and innermost not in node.axes
+        scales_row &= all(arg.indices or not arg.axes for arg in node.args)
         return None if len(node.axes) > 1 or scales_row or node.op == "neg" else tabulated(node)
 
     return substitute(job.body, rule)

@@ -160,6 +160,10 @@ class Sample(Visitor):
         return entrywise(product, self._shape(expr), *map(self.of, expr.args))
 
     def on_pow(self, expr: Expr) -> Grid:
+        base = expr.args[0].unnamed
+        if base.op == "function" and base.data == "abs" and expr.data % 2 == 0:
+            squares = self.of(base.args[0]).map(lambda parts: (algebra.squared_modulus(parts),))
+            return squares.map(lambda square: functions.raised(square, expr.data // 2))
         return self.of(expr.args[0]).map(lambda base: functions.raised(base, expr.data))
 
     def on_power(self, expr: Expr) -> Grid:
@@ -202,7 +206,7 @@ class Sample(Visitor):
         plain = left.unnamed
         if plain.op == "inv":
             return self._solved(plain.args[0], right)
-        is_chain = plain.op == "matmul" and all(plain.shape) and all(plain.args[1].shape)
+        is_chain = plain.op == "matmul" and all(plain.args[1].shape)
         if is_chain and right.shape.is_column:
             return self._times(plain.args[0], self._times(plain.args[1], right))
         return grids.matrix_product(self.of(left), right, self._expansion)

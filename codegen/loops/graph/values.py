@@ -17,7 +17,8 @@ Entry by entry: add, sub, mul, div, neg, power, angle, `function` (`data` names 
 (`data` is the relation between the first two of its four arguments).
 
 `reduce` takes away the axis of its `Reduction`. If others are left, it is the argument of an
-`array`. The following have no axes of their own, and are read through an `entry`:
+`array`, unless that axis is BOUND. The following have no axes of their own, and are read through
+an `entry`:
 
     array      its argument at each point of the axes in `data`
     window     a `Window`, once its first argument has been pushed
@@ -41,6 +42,8 @@ from quatgrad.derive.core.shapes import Shape
 LENGTH = "the regressor"
 # A vector runs over COLUMN, a matrix over ROW and COLUMN, and a product of matrices over INNER too.
 ROW, COLUMN, INNER = "i", "j", "k"
+# The index of a sum that is formed inside a pass, at each of its points.
+BOUND = "b"
 # The delay line has a plane for each part of x and of the later signal. Derived planes follow.
 FIRST_DERIVED = 8
 
@@ -179,6 +182,21 @@ class Value:
         return _is_costly(self.op, self.data)
 
     @property
+    def is_extreme(self) -> bool:
+        """Whether it is the greater or the lesser of two values, which is one instruction."""
+        return self.op == "where" and set(self.args[:2]) == set(self.args[2:])
+
+    @property
+    def is_guessable(self) -> bool:
+        """Whether it guards the signals' level, or is the gain of an update that may be skipped.
+
+        A processor guesses a jump, and so need not wait for the test.
+        """
+        if self.op != "where" or self.axes or self.is_extreme:
+            return False
+        return number(0) in self.args[2:] or not any(side.is_late for side in self.args[:2])
+
+    @property
     def rank(self) -> tuple[int, str]:
         return self.lateness, self.spelling
 
@@ -265,6 +283,10 @@ def substitute_reads(body: Value, rule: Rule) -> Value:
     return substitute(body, lambda n: (rule(n) or n) if n.indices else None if n.axes else n)
 
 
+def renaming(old: tuple[Axis, ...], new: tuple[Axis, ...]) -> dict[str, str]:
+    return {first.name: second.name for first, second in zip(old, new, strict=True)}
+
+
 def renamed(body: Value, names: Mapping[str, str]) -> Value:
     """A Hermitian matrix is read with its indices in order, so that equal sums are one value."""
 
@@ -297,6 +319,12 @@ def varying(body: Value) -> list[Value]:
 
 def reads(body: Value) -> list[Value]:
     return [node for node in operands(body) if node.indices]
+
+
+def costly_vectors(*bodies: Value) -> list[Value]:
+    """Those that loops with these bodies compute for each sample."""
+    inside = walk(*bodies, skip=lambda node: bool(node.indices) or not node.axes)
+    return [v for v in inside if v.is_costly and len(v.axes) == 1 and not v.is_invariant]
 
 
 def stored_order(axes: frozenset[Axis]) -> tuple[Axis, ...]:

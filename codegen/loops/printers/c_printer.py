@@ -33,7 +33,7 @@ _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case 
 _MACROS = """complex errno far i386 imaginary linux math_errhandling mips near pixel signgam sparc
     stderr stdin stdout sun unix vector"""
 _IN_SCOPE = """real lanes mask f own xs ds ys es extras count load store spread below choose live
-    is_rest group left least sum_of largest_of smallest_of"""
+    is_rest adapts group left least sum_of largest_of smallest_of"""
 _MEMBERS = """outputs line limits earlier_outputs earlier_line peak newest blind varies has_begun
     diverged_at rows inputs seen unseen"""
 _OF_TWO = {"power": "pow", "angle": "atan2"}
@@ -172,6 +172,8 @@ class CPrinter(InfixPrinter):
                 return f"(real){self.operand(args[0])}"
             case "least" | "spread" | "below" | "live":
                 return f"{node.op}({self.texts(args)})"
+            case "lane":
+                return f"(below({self.text(args[0] + 1)}) & ~below({self.texts(args)}))"
             case "compare":
                 return f"({self.text(args[0])} {data} {self.text(args[1])})"
             case "select" if args[0].kind is Kind.MASK:
@@ -187,7 +189,7 @@ class CPrinter(InfixPrinter):
                 raise NotImplementedError(f"the C printer has no account of `{node.op}`")
 
 
-def real_literal(number: float) -> str:
+def real_literal(number: float, real: str = "real") -> str:
     if math.isinf(number):
-        return f"{'-' if number < 0 else ''}(real)INFINITY"
-    return f"(real){number:g}" if float(f"{number:g}") == number else f"(real){number!r}"
+        return f"{'-' if number < 0 else ''}({real})INFINITY"
+    return f"({real}){number:g}" if float(f"{number:g}") == number else f"({real}){number!r}"

@@ -109,6 +109,8 @@ class _Printer(InfixPrinter):
 
     def statement(self, statement: Statement) -> Iterator[str]:
         match statement:
+            case Let(variable, zero, turns=turns) if turns > 1:
+                yield f"{self._name(variable)} = f.total({self.text(zero)}, {turns})"
             case Let(variable, new, is_mutable):
                 written = f"f.variable({self.text(new)})" if is_mutable else self.text(new)
                 yield f"{self._name(variable)} = {written}"
@@ -144,6 +146,8 @@ class _Printer(InfixPrinter):
                 return f"f.real({data!r})".replace("inf", "math.inf")
             case "variable":
                 return self._name(node) + (".value" if node in self._mutable else "")
+            case "whole":
+                return f"{self._name(args[0])}.whole"
             case "size":
                 return "f.count" if data is Size.COUNT else f"s.{data.value}"
             case "length":
@@ -160,7 +164,7 @@ class _Printer(InfixPrinter):
             case "branch":
                 test, then, otherwise = map(self.text, args)
                 return f"f.branch({test}, lambda: {then}, lambda: {otherwise})"
-            case "least" | "real" | "spread" | "below":
+            case "least" | "real" | "spread" | "below" | "lane" | "root" | "joined":
                 return f"f.{node.op}({self.texts(args)})"
             case "live":
                 return f"f.live({self.texts(args[:2])})"

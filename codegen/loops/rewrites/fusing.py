@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
-from quatgrad.codegen.loops.graph.effects import Schedule
+from quatgrad.codegen.loops.graph.effects import Effects, Schedule
 from quatgrad.codegen.loops.graph.passes import is_job, job_of, with_body
 from quatgrad.codegen.loops.graph.values import (
     Slot,
     Value,
     at,
+    costly_vectors,
     delayed,
     number,
     renamed,
+    renaming,
     substitute,
     substitute_reads,
     tabulated,
@@ -41,24 +43,42 @@ def fused(schedule: Schedule) -> Schedule:
         return places.get(node)
 
     step = step.rewrite(from_memory)
+    # A costly vector that both the sums and the update need is carried too.
+    in_sums = costly_vectors(*(job_of(node).body for node in first if node.op == "reduce"))
+    vectors = {
+        node: value("memory", data=Slot("known", row=index), indices=tuple(node.axes))
+        for index, node in enumerate(n for n in costly_vectors(*step.roots) if n in in_sums)
+    }
+    step = step.rewrite(vectors.get)
 
     def updated(leaf: Value) -> Value | None:
         if leaf.op != "memory" or leaf.data not in written:
             return None
         place = written[leaf.data]
-        names = {own.name: new.name for own, new in zip(place.indices, leaf.indices, strict=True)}
-        return renamed(step.stores[place], names)
+        return renamed(step.stores[place], renaming(place.indices, leaf.indices))
 
-    carried = {
-        place: with_body(
-            node, substitute_reads(delayed(job_of(node).body, -schedule.samples), updated)
-        )
-        for node, place in places.items()
-    }
-    start = replace(
-        schedule.start, carried={p: node for node, p in places.items()}, labels=step.labels
+    def next_time(body: Value) -> Value:
+        return substitute_reads(delayed(body, -schedule.samples), updated)
+
+    step = replace(
+        step,
+        stores={**step.stores, **{place: next_time(node) for node, place in vectors.items()}},
+        carried={p: with_body(node, next_time(job_of(node).body)) for node, p in places.items()},
     )
-    return replace(schedule, start=start, step=replace(step, carried=carried), is_streaming=True)
+    start = _after(schedule.start, places, vectors)
+    return replace(schedule, start=replace(start, labels=step.labels), step=step)
+
+
+def _after(start: Effects, sums: Mapping[Value, Value], vectors: Mapping[Value, Value]) -> Effects:
+    """What the first step is given. It reads memory as the start leaves it."""
+    given = {place.data: new for place, new in start.stores.items() if not new.axes}
+
+    def started(body: Value) -> Value:
+        return substitute_reads(body, lambda v: given.get(v.data) if v.op == "memory" else None)
+
+    stores = {**start.stores, **{place: started(node) for node, place in vectors.items()}}
+    carried = {place: with_body(node, started(job_of(node).body)) for node, place in sums.items()}
+    return replace(start, stores=stores, carried=carried)
 
 
 def _is_first(node: Value, written: Mapping[Slot, Value], is_mirrored: bool) -> bool:

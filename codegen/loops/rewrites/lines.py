@@ -29,6 +29,7 @@ def with_views(schedule: Schedule) -> Schedule:
             place: delayed(new, schedule.samples)
             for place, new in step.stores.items()
             if place.indices == (TAPS,) and _is_current_signal(new)
+            if place not in schedule.start.stores
         }
         if not views:
             return _with_window_views(schedule)

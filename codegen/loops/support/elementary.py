@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
 from quatgrad.codegen.loops.support.staging import Emitted, either
 
@@ -13,6 +15,7 @@ _LN2_HIGH = 0.693359375
 _LN2_LOW = -2.1219444005469058e-4
 # Past this, tanh is 1 to double precision. Below the other, a short fraction is as good.
 _TANH_FLAT, _TANH_SMALL = 20.0, 0.45
+_PI = Fraction("3.14159265358979323846264338327950288419716939937510")
 
 
 def _limits(x: Emitted) -> Any:
@@ -107,6 +110,32 @@ def _atan(x: Emitted) -> Emitted:
     return result.instruction("copysign", x)
 
 
+def _turn_bits(x: Emitted) -> int:
+    """The bits of the most half turns that `wave` takes away."""
+    return 10 if x.is_single else 20
+
+
+def is_many_turns(x: Emitted) -> Emitted:
+    is_far: Emitted = x.instruction("fabs") > 2.0 ** _turn_bits(x)
+    return is_far.any()
+
+
+def wave(name: str, x: Emitted) -> Emitted:
+    """The sine or cosine of an angle of few turns, by the sine of its distance from a zero."""
+    first_zero, rounder = 0.5 if name == "cos" else 0.0, 1.5 * 2.0 ** _limits(x).nmant
+    shifted = (x * (1 / math.pi) + first_zero) + rounder
+    half_turns = shifted - rounder - first_zero
+    # π is taken away in pieces. The first three have so few bits that their multiples are exact.
+    rest, remaining, bits = x, _PI, _limits(x).nmant - _turn_bits(x)
+    for unit in (Fraction(2) ** (2 - n * bits) for n in (1, 2, 3)):
+        rest, remaining = rest - half_turns * float(remaining // unit * unit), remaining % unit
+    rest = rest - half_turns * float(remaining)
+    series = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 7 if x.is_single else 11)]
+    sine = rest + rest * (rest * rest) * _polynomial(rest * rest, series)
+    signed: Emitted = ((shifted.as_bits() & 1) == 1).choose(-sine, sine)
+    return signed
+
+
 def _raised(base: Emitted, exponent: Emitted) -> Emitted:
     """Of a base that is not negative. Its error grows with the logarithm of the result."""
     result: Emitted = (exponent == 0.0).choose(1.0, _exp(exponent * _log(base)))
@@ -114,7 +143,19 @@ def _raised(base: Emitted, exponent: Emitted) -> Emitted:
 
 
 def _sign(x: Emitted) -> Emitted:
-    result: Emitted = (x > 0.0).choose(1.0, (x < 0.0).choose(-1.0, x))
+    is_signed: Emitted = (x < 0.0) | (x > 0.0)
+    return is_signed.choose(x.like(1.0).instruction("copysign", x), x)
+
+
+def refined_root(x: Emitted) -> Emitted:
+    """From the 14 bits of AVX-512's estimate of its reciprocal, with no use of the divider."""
+    every_lane = x.made(ir.IntType(x.lanes)(-1))
+    name = f"llvm.x86.avx512.rsqrt14.{'ps' if x.is_single else 'pd'}.512"
+    estimate = x.called(name, x, every_lane)
+    root = x * estimate
+    error = 1.0 - root * estimate
+    series = 0.5 if x.is_single else 0.5 + error * (0.375 + 0.3125 * error)
+    result: Emitted = ((x == 0.0) | (x == math.inf)).choose(x, root + root * error * series)
     return result
 
 

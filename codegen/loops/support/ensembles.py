@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from quatgrad.codegen.loops.support.areas import TARGET, Placement, Sizes, further_lengths
-from quatgrad.codegen.loops.support.frames import Build, Frame, Printed, compiled_routine
+from quatgrad.codegen.loops.support.builds import Build
+from quatgrad.codegen.loops.support.compiling import compiled_routine
+from quatgrad.codegen.loops.support.frames import Frame, Printed
 from quatgrad.generated.support.interface import Array, Layout, Specification
 
 RUNS = 16

@@ -1,55 +1,55 @@
-"""What a printed routine works with, and how it is compiled."""
+"""What a printed routine works with."""
 
-import hashlib
-import inspect
+import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
-from types import FunctionType
+from functools import partial
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
-from numba import cfunc, config, types
-from numba.extending import intrinsic
+from llvmlite import ir
+from numba import types
 
 from quatgrad.codegen.loops.support.areas import Areas, Placement, Sizes
-from quatgrad.codegen.loops.support.elementary import ON_ANY, ON_VECTORS
+from quatgrad.codegen.loops.support.builds import HAS_AVX512, PADDING, Build, lanes_of
+from quatgrad.codegen.loops.support.elementary import (
+    ON_ANY,
+    ON_VECTORS,
+    is_many_turns,
+    refined_root,
+    wave,
+)
+from quatgrad.codegen.loops.support.folds import greatest, sums
 from quatgrad.codegen.loops.support.staging import (
     INDEX,
     LANE_NUMBER,
     Changing,
     Emitted,
+    TakingTurns,
     counting,
     either,
     only_if,
+    touching,
 )
-from quatgrad.generated.support.caching import compiled_with_cache
 
-_FEATURES = config.CPU_FEATURES or (
-    "" if config.CPU_NAME else binding.get_host_cpu_features().flatten()
-)
-REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
-# So few sums are ready soonest if each is halved on its own.
-_FOLDED_APART = 3
+# The most copies of a statement that writing out loops may make.
+_MOST_COPIES = 64
+_MOST_TURNS_IN_A_LOOP = 2
 
 
-class Build(NamedTuple):
-    """A pass takes `lanes` taps at a time. If there are `runs`, a number is one for each run.
+class Printed(NamedTuple):
+    """What the routines of one printed module share: its arrays, and how many further lengths."""
 
-    With `masks_all`, a pass treats each register as if it might be the last.
-    """
-
-    real: str
-    lanes: int = 1
-    runs: int = 0
-    masks_all: bool = False
+    areas: Areas
+    lengths: int
 
 
 class Numbers:
-    """An array, from the pointer `start`."""
+    """An array, from the pointer `start`. It overlaps none of another `name`."""
 
-    def __init__(self, frame: "Frame", start: Any) -> None:
-        self._frame, self.start = frame, start
+    def __init__(self, frame: "Frame", start: Any, name: str) -> None:
+        self._frame, self.start, self._name = frame, start, name
 
     def pointer(self, index: Any) -> Any:
         frame = self._frame
@@ -60,7 +60,8 @@ class Numbers:
 
     def _load(self, index: Any, kind: Any) -> Emitted:
         builder = self._frame.builder
-        return Emitted(builder, builder.load(self._address(index, kind), align=1, typ=kind))
+        load = builder.load(self._address(index, kind), align=1, typ=kind)
+        return Emitted(builder, touching(load, self._name))
 
     def __getitem__(self, index: Any) -> Emitted:
         return self._load(index, self._frame.number)
@@ -69,7 +70,8 @@ class Numbers:
         return self._load(index, ir.VectorType(self._frame.number, self._frame.lanes))
 
     def __setitem__(self, index: Any, value: Emitted) -> None:
-        self._frame.builder.store(value.code, self._address(index, value.code.type), align=1)
+        address = self._address(index, value.code.type)
+        touching(self._frame.builder.store(value.code, address, align=1), self._name)
 
 
 class Frame:
@@ -78,31 +80,48 @@ class Frame:
     def __init__(
         self, context: Any, builder: Any, arguments: Sequence[Any], build: Build, module: Any
     ) -> None:
-        self._context, self.builder, self.lanes = context, builder, build.lanes
-        self._real, self._masks_all = getattr(types, build.real), build.masks_all
-        self.register = 8 * REGISTER_BYTES // self._real.bitwidth
+        self._context, self.builder, self._build = context, builder, build
+        self._real = getattr(types, build.real)
+        self.lanes = self.register = lanes_of(build.real)
         element = context.get_value_type(self._real)
         self.number = ir.VectorType(element, build.runs) if build.runs else element
         sizes, *pointers, count = arguments
-        fields = len(Sizes._fields) - 1
-        places = (builder.gep(sizes, [INDEX(n)]) for n in range(fields + module.lengths))
-        given = [Emitted(builder, builder.load(place)) for place in places]
-        self.sizes = Sizes._make([*given[:fields], given[fields:]])
         self.count = Emitted(builder, count)
-        arrays = (Numbers(self, builder.bitcast(p, self.number.as_pointer())) for p in pointers)
+        self.sizes = self._sizes(sizes, module.lengths)
+        starts = (builder.bitcast(pointer, self.number.as_pointer()) for pointer in pointers)
+        arrays = (Numbers(self, start, f"argument {n}") for n, start in enumerate(starts))
         self._memory, self.xs, self.ds, self.ys, self.es, self.extras = arrays
+        # How many times the loops that are being written out repeat the present statement.
+        self._copies = 1
+        self._hidden_zero = Emitted(builder, LANE_NUMBER(0)).hidden()
         # The arrays that each output has its own of, with the stride from one to the next.
         self._own: list[tuple[Numbers, Emitted]] = []
         self._placement = Placement(module.areas, self.sizes)
         # In a masked register of a pass, how far its first lane is from the end.
         self._live: Emitted | None = None
 
+    def _sizes(self, pointer: Any, further: int) -> Sizes:
+        """As the caller gives them, but for what the build assumes."""
+        builder, build, index = self.builder, self._build, self.count.like
+        fields = len(Sizes._fields) - 1
+        places = (builder.gep(pointer, [INDEX(n)]) for n in range(fields + further))
+        given = [Emitted(builder, builder.load(place)) for place in places]
+        pairs = zip_longest(build.lengths, given[fields:])
+        sizes = Sizes._make([*given[:fields], [index(known or other) for known, other in pairs]])
+        if build.one_input:
+            sizes = sizes._replace(inputs=index(1), advance=index(1))
+        length = index(build.length or sizes.length)
+        if build.registers:
+            # The same number, in a form from which LLVM can tell the room that each vector takes.
+            length = (build.registers - 1) * self.lanes + (length - 1) % self.lanes + 1
+        return sizes._replace(length=length, padding=index(1 if build.runs else PADDING))
+
     def planes(self, name: str) -> list[Numbers]:
         area, offset = self._placement.areas[name], self._placement.offset[name]
         stride = self._placement.stride[area.home]
         offset = offset + self.sizes.output * stride
         starts = (self._memory.pointer(offset + plane * area.size) for plane in range(area.planes))
-        planes = [Numbers(self, start) for start in starts]
+        planes = [Numbers(self, start, f"plane {n} of {name}") for n, start in enumerate(starts)]
         self._own += [(plane, stride) for plane in planes if isinstance(stride, Emitted)]
         return planes
 
@@ -115,8 +134,20 @@ class Frame:
     def spread(self, number: Emitted) -> Emitted:
         return number.spread(self.lanes)
 
+    def joined(self, *numbers: Emitted) -> Emitted:
+        """As one vector, since a load must wait for stores that it overlaps and does not match."""
+        vector = ir.VectorType(self.number, len(numbers))(None)
+        for lane, number in enumerate(numbers):
+            vector = self.builder.insert_element(vector, number.code, LANE_NUMBER(lane))
+        return Emitted(self.builder, vector)
+
     def variable(self, start: Any) -> Changing:
         return Changing(self.count.like(start))
+
+    def total(self, zero: Emitted, turns: int) -> TakingTurns:
+        """In a loop, the parts must be moved along, so fewer are better."""
+        most = turns if self._build.registers else _MOST_TURNS_IN_A_LOOP
+        return TakingTurns(zero, min(turns, most))
 
     def least(self, first: Emitted, second: Emitted) -> Emitted:
         lesser: Emitted = (first < second).choose(first, second)
@@ -127,7 +158,8 @@ class Frame:
     ) -> Emitted:
         def as_a_jump() -> Emitted:
             # An empty instruction that may do anything keeps LLVM from selecting after all.
-            self.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+            empty = ir.FunctionType(ir.VoidType(), [])
+            touching(self.builder.asm(empty, "", "", [], side_effect=True), "nothing")
             return then()
 
         return (
@@ -135,26 +167,49 @@ class Frame:
         )
 
     def loop(self, start: Any, stop: Any, step: Any = 1) -> Iterator[Emitted]:
-        return counting(self.count.like(start), stop, step)
+        """It is written out if it is short and its bounds are known."""
+        bounds = [self.count.like(bound).known for bound in (start, stop, step)]
+        known = [bound for bound in bounds if bound is not None]
+        indices = range(*known) if known == bounds else None
+        if indices is None or self._copies * len(indices) > _MOST_COPIES:
+            yield from counting(self.count.like(start), stop, step)
+            return
+        around = self._copies
+        self._copies *= len(indices)
+        yield from map(self.count.like, indices)
+        self._copies = around
 
     def across(self, extent: Emitted) -> Iterator[Emitted]:
-        """Its body is written twice, for whole registers and the last, unless all are masked."""
-        if self._masks_all:
-            for first in self.loop(0, extent, self.lanes):
-                self._live = extent - first
-                yield first
-        else:
-            last = (extent - 1) & -self.lanes
-            yield from self.loop(0, last, self.lanes)
-            self._live = extent - last
-            yield last
+        """Its body is written for the whole registers, and then for the last."""
+        last = (extent - 1) & -self.lanes
+        if extent is self.sizes.length and self._build.registers:
+            last = self.count.like((self._build.registers - 1) * self.lanes)
+        yield from self.loop(0, last, self.lanes)
+        self._live = extent - last
+        yield last
         self._live = None
 
     def below(self, count: Any) -> Emitted:
+        known = self.count.like(count).known
+        if known is not None and not 0 < known < self.lanes:
+            return Emitted(self.builder, ir.VectorType(ir.IntType(1), self.lanes)(known > 0))
+        return self._lane_test(operator.lt, count)
+
+    def lane(self, number: Any) -> Emitted:
+        return self._lane_test(operator.eq, number)
+
+    def _lane_test(self, relation: Callable[[Any, Any], Any], index: Any) -> Emitted:
         numbers = ir.VectorType(LANE_NUMBER, self.lanes)(list(range(self.lanes)))
-        limit = self.builder.trunc(self.count.like(count).code, LANE_NUMBER)
-        mask: Emitted = Emitted(self.builder, numbers) < Emitted(self.builder, limit)
-        return mask
+        limit = self.builder.trunc(self.count.like(index).code, LANE_NUMBER)
+        # LLVM makes slow shuffles of a mask that it knows, so it is not told these numbers.
+        hidden = self._hidden_zero + Emitted(self.builder, numbers)
+        test: Emitted = relation(hidden, Emitted(self.builder, limit))
+        return test
+
+    def root(self, square: Emitted) -> Emitted:
+        """For a pass that would wait for the divider. That is quicker for one register alone."""
+        is_refined = HAS_AVX512 and square.lanes == self.register and self._build.registers != 1
+        return refined_root(square) if is_refined else square.instruction("sqrt")
 
     def live(self, new: Emitted, old: Emitted) -> Emitted:
         return new if self._live is None else self.below(self._live).choose(new, old)
@@ -178,33 +233,26 @@ class Frame:
         self.lanes = usual
 
     def sum(self, *vectors: Emitted) -> list[Emitted]:
-        """Adds up the lanes of each. Each step merges two registers, so later steps are shared."""
-        packs = list(vectors)
-        while (
-            packs[0].lanes > 1 and len(vectors) <= _FOLDED_APART or packs[0].lanes > self.register
-        ):
-            packs = [low + high for low, high in map(_halves, packs)]
-        lanes = packs[0].lanes
-        for span in (2**step for step in range(lanes.bit_length() - 1)):
-            own = [lane + lanes if lane & span else lane for lane in range(lanes)]
-            pairs = [(packs * 2)[index : index + 2] for index in range(0, len(packs), 2)]
-            packs = [a.picked(b, own) + a.picked(b, [n ^ span for n in own]) for a, b in pairs]
-        return [packs[index // lanes].lane(index % lanes) for index in range(len(vectors))]
+        return sums(vectors)
 
     def largest(self, *vectors: Emitted) -> list[Emitted]:
         """NaN if a lane is."""
-        packs = list(vectors)
-        while packs[0].lanes > 1:
-            packs = [((a > b) | (a != a)).choose(a, b) for a, b in map(_halves, packs)]
-        return [pack.lane(0) for pack in packs]
+        return [self._greatest(vector) for vector in vectors]
 
     def smallest(self, *vectors: Emitted) -> list[Emitted]:
         return [-found for found in self.largest(*(-vector for vector in vectors))]
+
+    def _greatest(self, vector: Emitted) -> Emitted:
+        has_nan = (vector != vector).any()
+        return self.branch(has_nan, lambda: self.real(math.nan), lambda: greatest(vector))
 
     def apply(self, name: str, function: Any, *args: Emitted) -> Emitted:
         """A function by its name in the notation, and as Python has it for one number."""
         if name in ON_ANY:
             return ON_ANY[name](*args)
+        if args[0].lanes and name in ("sin", "cos"):
+            by_lane = partial(self._by_lane, function, args)
+            return either(is_many_turns(*args), by_lane, partial(wave, name, *args))
         if args[0].lanes:
             return ON_VECTORS[name](*args) if name in ON_VECTORS else self._by_lane(function, args)
         if name != "power":
@@ -227,47 +275,9 @@ class Frame:
         scalar = args[0].element.as_pointer()
         arrays = [self.builder.bitcast(variable.place, scalar) for variable in held]
         lanes = self.count.like(args[0].lanes)
-        for lane in self.loop(0, lanes if self._live is None else self.least(self._live, lanes)):
+        stop = lanes if self._live is None else self.least(self._live, lanes)
+        for lane in counting(lanes.like(0), stop):
             places = [self.builder.gep(array, [lane.code]) for array in arrays]
             numbers = [lane.made(self.builder.load(place)) for place in places]
             self.builder.store(self._call(function, numbers).code, places[0])
         return held[0].value
-
-
-def _halves(vector: Emitted) -> tuple[Emitted, Emitted]:
-    half = vector.lanes // 2
-    return vector.picked(vector, range(half)), vector.picked(vector, range(half, 2 * half))
-
-
-class Printed(NamedTuple):
-    """What the routines of one printed module share: its arrays, and how many further lengths."""
-
-    areas: Areas
-    lengths: int
-
-
-def _entry(sizes, memory, xs, ds, ys, es, extras, count):  # type: ignore[no-untyped-def]
-    written(sizes, memory, xs, ds, ys, es, extras, count)  # type: ignore[name-defined] # noqa: F821
-
-
-@cache
-def compiled_routine(routine: Callable[[Frame], None], module: Printed, build: Build) -> Any:
-    """As a C function with the arguments of `_entry`. Its `address` calls it."""
-    numbers = types.CPointer(getattr(types, build.real))
-    signature = types.void(types.CPointer(types.int64), *[numbers] * 6, types.int64)
-
-    def lowering(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        routine(Frame(context, builder, arguments, build, module))
-
-    @intrinsic
-    def written(_, sizes, memory, xs, ds, ys, es, extras, count):  # type: ignore[no-untyped-def]
-        return signature, lowering
-
-    # Numba caches a function beside its file and under its name, so each build gets a name of its
-    # own in the routine's file. The name is also the linker's, so no two files may share it.
-    path = inspect.getfile(routine)
-    unique = hashlib.sha256(path.encode(errors="replace")).hexdigest()[:16]
-    name = "_".join(map(str, (routine.__name__, *build, unique)))
-    code = _entry.__code__.replace(co_filename=path, co_name=name, co_qualname=name)
-    entry = FunctionType(code, {"__name__": __name__, "written": written})
-    return compiled_with_cache(partial(cfunc, signature, error_model="numpy"), entry)

@@ -4,6 +4,7 @@ Numba vectorises no sum unless it may reorder every addition, and it takes secon
 types of a long routine. So a routine runs once, in Python, on these, and Numba compiles the result.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,14 +16,28 @@ from numba.core import cgutils
 INDEX = ir.IntType(64)
 LANE_NUMBER = ir.IntType(32)
 
+# By LLVM's name, what is done at once to whole numbers that are known.
+_FOLDED: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "udiv": operator.floordiv,
+    "urem": operator.mod,
+    "and_": operator.and_,
+    "or_": operator.or_,
+}
+
 
 def _operator(on_integers: str, on_reals: str = "", *, is_reflected: bool = False) -> Any:
     def operate(self: "Emitted", other: Any) -> "Emitted":
-        operands = self.beside(other)[:: -1 if is_reflected else 1]
-        if self.is_integer:
-            return self.made(getattr(self.builder, on_integers)(*operands))
-        # Fusing a product with its sum is the one liberty: NaN and the order of sums are kept.
-        return self.made(getattr(self.builder, on_reals)(*operands, flags=("contract",)))
+        left, right = self.beside(other)[:: -1 if is_reflected else 1]
+        if not self.is_integer:
+            # Fusing a product with its sum is the one liberty: NaN and the order of sums are kept.
+            return self.made(getattr(self.builder, on_reals)(left, right, flags=("contract",)))
+        first, second = self.made(left).known, self.made(right).known
+        if first is None or second is None or on_integers not in _FOLDED:
+            return self.made(getattr(self.builder, on_integers)(left, right))
+        return self.like(_FOLDED[on_integers](first, second))
 
     return operate
 
@@ -55,6 +70,12 @@ class Emitted:
 
     def __neg__(self) -> "Emitted":
         return self.made((self.builder.neg if self.is_integer else self.builder.fneg)(self.code))
+
+    @property
+    def known(self) -> int | None:
+        """Its value, if it is an index that is known while the routine is compiled."""
+        is_known = isinstance(self.code, ir.Constant) and self.code.type == INDEX
+        return int(self.code.constant) if is_known else None
 
     @property
     def lanes(self) -> int:
@@ -91,6 +112,10 @@ class Emitted:
         lanes = max(self.lanes, other.lanes)
         return self.spread(lanes).code, other.spread(lanes).code
 
+    def plus_unfused(self, other: "Emitted") -> "Emitted":
+        """An addition is quicker than one fused with a product, which could have been ready."""
+        return self.made(self.builder.fadd(self.code, other.code))
+
     def spread(self, lanes: int) -> "Emitted":
         if self.lanes == lanes:
             return self
@@ -112,6 +137,16 @@ class Emitted:
         typed = then if isinstance(then, Emitted) else otherwise
         return self.made(self.builder.select(self.code, *typed.like(then).beside(otherwise)))
 
+    def any(self) -> "Emitted":
+        """Of a vector of truth values."""
+        is_any: Emitted = self.made(self.builder.bitcast(self.code, ir.IntType(self.lanes))) != 0
+        return is_any
+
+    def hidden(self) -> "Emitted":
+        """The same integer, through an empty instruction that LLVM cannot see into."""
+        kind = ir.FunctionType(self.code.type, [self.code.type])
+        return self.made(self.builder.asm(kind, "", "=r,0", [self.code], side_effect=False))
+
     def as_bits(self) -> "Emitted":
         return self._viewed(ir.IntType(32 if self.is_single else 64))
 
@@ -125,13 +160,13 @@ class Emitted:
     def instruction(self, name: str, *others: "Emitted") -> "Emitted":
         """One of LLVM's own functions of reals, such as sqrt."""
         suffix = (f"v{self.lanes}" if self.lanes else "") + ("f32" if self.is_single else "f64")
-        return self._called(f"llvm.{name}.{suffix}", others)
+        return self.called(f"llvm.{name}.{suffix}", *others)
 
     def library(self, name: str, *others: "Emitted") -> "Emitted":
         """A function of the C library."""
-        return self._called(f"{name}f" if self.is_single else name, others)
+        return self.called(f"{name}f" if self.is_single else name, *others)
 
-    def _called(self, name: str, others: Iterable["Emitted"]) -> "Emitted":
+    def called(self, name: str, *others: "Emitted") -> "Emitted":
         arguments = [self.code, *(other.code for other in others)]
         kind = ir.FunctionType(self.code.type, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
@@ -154,6 +189,34 @@ class Changing:
     @value.setter
     def value(self, new: Emitted) -> None:
         self._builder.store(new.code, self.place)
+
+
+class TakingTurns:
+    """A sum kept in parts, which take turns at being `value`. So an addition waits for no other."""
+
+    def __init__(self, zero: Emitted, turns: int) -> None:
+        # Adding to minus zero changes nothing, so LLVM drops each part's first addition.
+        self._parts = [Changing(-zero) for _ in range(turns)]
+
+    @property
+    def value(self) -> Emitted:
+        return self._parts[0].value
+
+    @value.setter
+    def value(self, new: Emitted) -> None:
+        following = [*(part.value for part in self._parts[1:]), new]
+        for part, held in zip(self._parts, following, strict=True):
+            part.value = held
+
+    @property
+    def whole(self) -> Emitted:
+        return in_pairs(Emitted.plus_unfused, [part.value for part in self._parts])
+
+
+def in_pairs(join: Callable[[Emitted, Emitted], Emitted], values: list[Emitted]) -> Emitted:
+    """Joins them as a balanced tree."""
+    half = len(values) // 2
+    return join(in_pairs(join, values[:half]), in_pairs(join, values[half:])) if half else values[0]
 
 
 @contextmanager
@@ -191,6 +254,14 @@ def counting(start: Emitted, stop: Any, step: Any = 1) -> Iterator[Emitted]:
     index.code.add_incoming(following, builder.block)
     builder.branch(test).set_metadata("llvm.loop", _as_written(builder.module))
     builder.position_at_end(after)
+
+
+def touching(instruction: Any, name: str) -> Any:
+    """Tells LLVM that it touches only the array of this name, so others may stay in registers."""
+    module = instruction.module
+    array = module.add_metadata([name, module.add_metadata(["arrays"]), INDEX(0)])
+    instruction.set_metadata("tbaa", module.add_metadata([array, array, INDEX(0)]))
+    return instruction
 
 
 def _as_written(module: Any) -> Any:

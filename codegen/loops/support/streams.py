@@ -9,14 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quatgrad.codegen.loops.support.areas import Placement, Sizes, further_lengths
+from quatgrad.codegen.loops.support.builds import PADDING, Build, build_for, lanes_of, registers_of
+from quatgrad.codegen.loops.support.compiling import compiled_routine
 from quatgrad.codegen.loops.support.driver import Plan, compiled_driver
-from quatgrad.codegen.loops.support.frames import (
-    REGISTER_BYTES,
-    Build,
-    Frame,
-    Printed,
-    compiled_routine,
-)
+from quatgrad.codegen.loops.support.frames import Frame, Printed
 from quatgrad.generated.support.interface import (
     LINES,
     RUNAWAY,
@@ -28,25 +24,30 @@ from quatgrad.generated.support.interface import (
     State,
 )
 
-# Two registers of single precision. It is also the margin past each end of the delay line.
-_PADDING = 32
 # The samples of a chunk stay in the fastest cache, and the values of a piece in memory.
 _CHUNK, _CHUNK_OF_MANY, _MANY_INPUTS, _PIECE = 512, 32, 16, 2**18
+# A state of more numbers than this is not worth a copy to restart from.
+_MOST_REMEMBERED = 2**17
 _RUNAWAY_POWER = RUNAWAY**2
 
 
 class Routine(NamedTuple):
-    """A pass takes two registers of taps at a time if the regressor is `wide_from` long."""
+    """If it `is_sized`, short filters get builds of their own, with their passes written out.
+
+    If it `has_rows`, it passes over a matrix as tall as the regressor.
+    """
 
     body: Callable[[Frame], None]
-    wide_from: int | None = None
+    is_sized: bool = False
+    has_rows: bool = False
 
 
 class Block(NamedTuple):
     """A routine for `samples` at a time, on a stretch of `least` or more after a lead of others.
 
     The lead is `lead` and the further lengths at `lead_lengths`. Each per-tap parameter must have
-    one value. It may suit only some `taps`, and need room for shifted copies of the delay line.
+    one value. It suits a regressor that fills `most_registers` or fewer, and may need room for
+    shifted copies of the delay line.
     """
 
     routine: Routine
@@ -55,19 +56,18 @@ class Block(NamedTuple):
     lead: int = 0
     lead_lengths: tuple[int, ...] = ()
     needs_one_input: bool = False
-    taps: range | None = None
+    most_registers: float = math.inf
     has_copies: bool = False
 
-    def suits(self, taps: int, inputs: int) -> bool:
-        return (self.taps is None or taps in self.taps) and (
-            inputs == 1 or not self.needs_one_input
-        )
+    def suits(self, registers: int, inputs: int) -> bool:
+        return registers <= self.most_registers and (inputs == 1 or not self.needs_one_input)
 
 
 class Routines(NamedTuple):
     """`single` takes any input, and `hold` does not adapt. `together` is `single` for all outputs.
 
     `foresee` makes one forecast. `forecasting` is `single`, with the forecast of the sample before.
+    A filter takes the first of `blocks` that suits it.
     """
 
     printed: Printed
@@ -96,19 +96,20 @@ def _arranged(
     routines: Routines, parts: int, is_blind: bool, layout: Layout, lengths: tuple[int, ...]
 ) -> _Arrangement:
     taps, (inputs, outputs) = int(layout.taps), layout.channels
-    block = next((block for block in routines.blocks if block.suits(taps, inputs)), None)
+    registers = registers_of(taps * inputs, layout.real.__name__)
+    block = next((block for block in routines.blocks if block.suits(registers, inputs)), None)
     lead = block.lead + sum(lengths[index] for index in block.lead_lengths) if block else 0
     samples = block.samples if block else 1
     # Correlations are summed for `taps` samples at a time, so a chunk holds whole such groups.
     chunk = max(_CHUNK // taps, 2) * taps if inputs <= _MANY_INPUTS else _CHUNK_OF_MANY
     chunk = chunk // samples * samples + lead
-    sizes = Sizes(taps, inputs, outputs, taps * inputs, inputs, chunk, _PADDING, lengths=lengths)
-    register = REGISTER_BYTES // layout.real().itemsize
-    plane = sizes.padded((chunk + taps) * inputs + 2 * _PADDING)
-    sizes = sizes._replace(plane=plane, copies=register if block and block.has_copies else 0)
+    sizes = Sizes(taps, inputs, outputs, taps * inputs, inputs, chunk, PADDING, lengths=lengths)
+    plane = sizes.padded((chunk + taps) * inputs + 2 * PADDING)
+    copies = lanes_of(layout.real.__name__) if block and block.has_copies else 0
+    sizes = sizes._replace(plane=plane, copies=copies)
     placement = Placement(routines.printed.areas, sizes)
     areas = len(LINES) * sizes.padded((taps - 1) * inputs * parts)
-    line = areas + placement.total + sizes.padded(inputs + _PADDING)
+    line = areas + placement.total + sizes.padded(inputs + PADDING)
     plan = Plan(
         taps=taps,
         inputs=inputs,
@@ -140,12 +141,8 @@ def _numbers(
     def address(routine: Routine | None, is_needed: bool = True) -> int:
         if routine is None or not is_needed:
             return 0
-        is_wide = routine.wide_from is not None and sizes.length >= routine.wide_from
-        lanes = (2 if is_wide else 1) * REGISTER_BYTES // arranged.real().itemsize
-        # In these, finding every address again for the last register costs more than the masks.
-        has_copies = routine is arranged.block and sizes.copies > 0
-        is_brief = routine is routines.together and sizes.length <= 2 * lanes
-        build = Build(arranged.real.__name__, lanes, masks_all=has_copies or is_brief)
+        real = arranged.real.__name__
+        build = build_for(real, sizes, routine.has_rows) if routine.is_sized else Build(real)
         return int(compiled_routine(routine.body, routines.printed, build).address)
 
     is_ahead = has_block and plan.samples > 1
@@ -177,7 +174,7 @@ class CompiledStream:
         lengths = further_lengths(spec, chosen)
         self._arranged = arranged = _arranged(routines, spec.parts, spec.is_blind, layout, lengths)
         self._placement, self._plan, total = arranged.placement, arranged.plan, arranged.total
-        room = np.zeros(total + _PADDING, layout.real)
+        room = np.zeros(total + PADDING, layout.real)
         self._memory = room[-room.ctypes.data % 64 // room.itemsize :][:total]
         self._areas = self._memory[self._plan.areas :]
         self._kept = self._memory[: self._plan.areas + self._plan.kept]
@@ -194,6 +191,18 @@ class CompiledStream:
             for key in keys - {"peak"}:
                 view = self._view(key)
                 view[...] = unpacked[key].reshape(view.shape)
+
+    def restart_point(self) -> Callable[[], "CompiledStream"] | None:
+        """What puts it back in its present state, unless a new stream would be as quick."""
+        if self._kept.size > _MOST_REMEMBERED:
+            return None
+        kept, peak = self._kept.copy(), self._peak
+
+        def restarted() -> CompiledStream:
+            self._kept[:], self._peak = kept, peak
+            return self
+
+        return restarted
 
     def set(self, parameters: Mapping[str, Any]) -> None:
         self._choose(self._spec.settings(parameters, self.layout.taps, self.layout.channels[0]))
@@ -239,7 +248,8 @@ class CompiledStream:
             d = np.zeros((len(x), *self._tail), self._dtype)
         elif self._spec.is_blind or type(d) is not np.ndarray or d.dtype != self._dtype:
             return None
-        if self._ready is None or d.shape != (len(x), *self._tail) or len(x) > self._longest:
+        is_planned = 0 < len(x) <= self._longest
+        if self._ready is None or not is_planned or d.shape != (len(x), *self._tail):
             return None
         (drive, numbers), nothing, saved = self._ready, self._nothing, self._kept.tobytes()
         y, e = np.empty(d.shape, self._dtype), np.empty(d.shape, self._dtype)

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from quatgrad import Filter
+from quatgrad.codegen.loops.rewrites import schedules
+from quatgrad.codegen.loops.rewrites.costs import waits_for_divider
+from quatgrad.runtime.designs import find_design
 
 FUNCTIONS = {
     "exp(v)": np.exp,
@@ -13,6 +16,7 @@ FUNCTIONS = {
     "atan(v)": np.arctan,
     "round(v)": np.rint,
     "sin(v)": np.sin,
+    "cos(v)": np.cos,
     "1 / sqrt(v)": lambda v: 1 / np.sqrt(v),
     "abs(v)**1.5": lambda v: np.abs(v) ** 1.5,
 }
@@ -22,7 +26,8 @@ def points(real):
     limits = np.finfo(real)
     scales = np.geomspace(limits.smallest_subnormal, limits.max / 2, 2001)
     near_overflow = np.log(float(limits.max)) + np.linspace(-1, 1, 41)
-    given = np.concatenate([np.linspace(0, 25, 4001), scales, near_overflow])
+    near_zeros_of_waves = np.pi / 2 * np.unique(np.rint(np.geomspace(1, 1e6, 4001)))
+    given = np.concatenate([np.linspace(0, 25, 4001), scales, near_overflow, near_zeros_of_waves])
     return np.concatenate([given, -given]).astype(real)
 
 
@@ -61,3 +66,14 @@ def test_the_tanh_of_one_number_is_accurate():
     x = np.concatenate([np.linspace(-2, 2, 20_001), 10.0 ** np.arange(-300, 150)])
     y, _ = Filter(text, taps=1)(x, x, adapt=False)
     np.testing.assert_array_max_ulp(y, np.tanh(x), 4)
+
+
+@pytest.mark.parametrize("real", [np.float64, np.float32])
+def test_a_root_that_spares_the_divider_is_accurate_everywhere(real):
+    text = "x: Real[L]; w: Real[L]; d: Real\ne = d - T(w) @ x\nw += sqrt(x / (1 + w * e))\n"
+    assert waits_for_divider(schedules.single(find_design(text).kernel))
+    v = np.abs(points(real))
+    v = np.append(v[v < np.sqrt(np.finfo(real).max)], real(0))
+    f = Filter(text, taps=len(v), regressors=True)
+    f(v[None], np.zeros(1, real))
+    np.testing.assert_array_max_ulp(f.w.astype(real), np.sqrt(v), 2)

@@ -5,7 +5,9 @@ import pytest
 
 from quatgrad.codegen.loops.graph.counts import lowered_operations
 from quatgrad.codegen.loops.graph.passes import early_passes, final_passes
+from quatgrad.codegen.loops.graph.sample import TAPS
 from quatgrad.codegen.loops.rewrites import schedules
+from quatgrad.codegen.loops.rewrites.blocks import blocks
 from quatgrad.derive.core.expression import walk
 from quatgrad.runtime.designs import Design, find_design
 
@@ -18,6 +20,11 @@ e = d - y
 
 def kernel_of(update):
     return find_design(f"{START}w += {update}").kernel
+
+
+def chosen(kernel, registers, inputs=1):
+    suitable = (block for block, most in blocks(kernel) if registers <= most)
+    return next(block for block in suitable if inputs == 1 or not block.needs_one_input)
 
 
 def passes(schedule):
@@ -41,11 +48,11 @@ def test_a_users_filter_gets_one_pass_and_looks_ahead_where_that_is_exact(update
     kernel = kernel_of(update)
     assert len(passes(schedules.single(kernel))) == 1
     assert len(passes(schedules.plain(kernel))) >= 2
-    assert any(block.schedule.samples > 1 for block in schedules.blocks(kernel)) == looks_ahead
+    assert (chosen(kernel, 30).schedule.samples > 1) == looks_ahead
 
 
 def test_a_norm_reuses_the_correlations():
-    assert len(schedules.blocks(Design("nlms").kernel)[-1].schedule.correlations) == 1
+    assert len(chosen(Design("nlms").kernel, 30).schedule.correlations) == 1
 
 
 def test_a_costly_function_of_x_is_computed_once_for_each_sample():
@@ -55,13 +62,13 @@ def test_a_costly_function_of_x_is_computed_once_for_each_sample():
 
 
 def test_earlier_regressors_are_not_copied():
-    schedule = schedules.blocks(kernel_of("mu * e * abs(w) * previous(previous(x))"))[-1].schedule
+    schedule = chosen(kernel_of("mu * e * abs(w) * previous(previous(x))"), 30).schedule
     assert schedule.lead == 2
     assert [place.data.key for place in schedule.step.stores if place.axes] == ["w"]
 
 
 def test_a_pass_that_cannot_look_ahead_does_not_wait_for_the_error_before_it():
-    step = schedules.blocks(kernel_of("mu * e * x - mu * sign(w) / 100"))[-1].schedule.step
+    step = chosen(kernel_of("mu * e * x - mu * sign(w) / 100"), 2).schedule.step
     (new,) = (new for place, new in step.stores.items() if place.axes)
     assert not any(node.op == "desired" for node in walk(new))
 
@@ -74,8 +81,32 @@ def test_least_squares_takes_one_pass_over_one_triangle(name):
 
 
 def test_the_gram_matrix_of_a_projection_slides():
-    schedule = schedules.blocks(Design("apa").kernel)[-1].schedule
+    schedule = chosen(Design("apa").kernel, 30).schedule
     assert max(len(found.nest.axes) for found in passes(schedule)) == 2
+
+
+def test_a_projection_combines_its_columns_in_the_pass_that_updates():
+    (update,) = (
+        p for p in passes(chosen(Design("apa").kernel, 30).schedule) if p.nest.axes == (TAPS,)
+    )
+    assert any(node.op == "reduce" and node.axes for node in walk(*(j.body for j in update.jobs)))
+
+
+def test_a_large_matrix_is_scaled_apart_and_a_small_one_is_left_pending():
+    kernel = Design("rls").kernel
+    assert chosen(kernel, 8).schedule.step.factors
+    assert "pending" in {place.data.name for place in chosen(kernel, 1).schedule.step.stores}
+
+
+def test_a_short_filter_that_seldom_updates_sums_its_norm_only_then():
+    kernel = kernel_of("where(abs(e) > 1, mu * e * x / abs2(x), 0)")
+    assert not chosen(kernel, 2).schedule.step.carried
+
+
+@pytest.mark.parametrize("name", ["lms", "nclms", "qlms"])
+@pytest.mark.parametrize("registers", [1, 8, 9, 72, 10**6])
+def test_many_inputs_have_a_block_at_every_size(name, registers):
+    assert chosen(Design(name).kernel, registers, inputs=2).schedule.is_streaming
 
 
 @pytest.mark.parametrize(
@@ -91,7 +122,7 @@ def test_operation_counts(name, multiplications, additions):
 
 
 @pytest.mark.parametrize(("real", "tolerance"), [(np.float64, 1e-12), (np.float32, 1e-4)])
-@pytest.mark.parametrize("taps", [47, 48, 127, 128, 301, 576, 577])
+@pytest.mark.parametrize("taps", [8, 9, 64, 65, 129, 576, 577])
 def test_the_lengths_at_which_routines_change_agree_with_numpy(real, tolerance, taps):
     x, d = np.random.default_rng(taps).normal(size=(2, 2001, 2)).astype(real)
     x[700] = d[1900, 1] = np.nan

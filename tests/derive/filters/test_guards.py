@@ -136,13 +136,14 @@ def test_rls_finds_a_new_channel_after_a_million_samples(spell, taps, real):
     old, new = rng.normal(size=(2, taps)) / np.sqrt(taps)
     spells = {"silence": 0 * time, "tone": np.sin(0.3 * time), "constant": 1 + 0 * time}
     first = np.append(rng.normal(size=1000), spells.get(spell, rng.normal(size=10**6)))
-    x = np.append(first, rng.normal(size=8000))
+    # Even the exact least-squares weights need this long to forget a constant at 32 taps.
+    x = np.append(first, rng.normal(size=12_000))
     d = np.append(lfilter(old, 1, x)[: len(first)], lfilter(new, 1, x)[len(first) :])
     d += 1e-3 * rng.normal(size=len(d))
     f = Filter("rls", taps)
     e = f(x.astype(real), d.astype(real))[1]
     assert np.abs(e[2000 : len(first)]).max() < 0.02
-    assert np.linalg.norm(f.w - new) < 5e-3
+    assert np.linalg.norm(f.w - new) < 1e-3
     assert_array_equal(f.state["P"], f.state["P"].T)
 
 
