@@ -1,6 +1,6 @@
 """`Filter`: a compiled adaptive filter that keeps its state between calls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
 from typing import Any, Literal, overload
@@ -37,13 +37,24 @@ class Filter:
     """
 
     # With slots, `f.q = 2` is an error rather than a change that does nothing.
-    __slots__ = ("_form", "_horizon", "_parameters", "_start", "_stream", "_waiting", "design")
+    __slots__ = (
+        "_form",
+        "_horizon",
+        "_parameters",
+        "_restarted",
+        "_start",
+        "_stream",
+        "_waiting",
+        "design",
+    )
     _horizon: Horizon | None
     _parameters: dict[str, Any]
     _stream: Any
     # The state that `reset` returns to, and the one that the first call makes a stream of.
     _start: Mapping[str, Any]
     _waiting: Mapping[str, Any]
+    # Gives an earlier stream back in the state `_start`, which is quicker than making one.
+    _restarted: Callable[[], Any] | None
 
     def __init__(
         self,
@@ -153,7 +164,7 @@ class Filter:
 
     def set(self, /, **parameters: ArrayLike) -> None:
         """Changes parameters from the next sample on, and likewise a `mu` that is state."""
-        specification = self._specification
+        specification, self._restarted = self._specification, None
         step = parameters.pop(STEP, None) if STEP in specification.stored else None
         defaults = {name: p.default for name, p in specification.parameters.items()}
         given: dict[str, Any] = {**defaults, **self._parameters, **parameters}
@@ -247,9 +258,10 @@ class Filter:
         `adapt` the weights stay as they are. If the call raises, the filter is as it was before it.
         """
         try:
-            if adapt and history is False and self._stream is not None:
-                short = self._stream.filter_if_native(x, d)
+            if adapt and history is False and (stream := self._stream or self._stream_at_rest()):
+                short: tuple[Array, Array] | None = stream.filter_if_native(x, d)
                 if short is not None:
+                    self._stream = stream
                     return short
             keys = self._history_keys(history)
             results = self._filter(x, d, adapt, keys)
@@ -261,6 +273,9 @@ class Filter:
             return results.y, results.e, *results.history.values()
         x, d, _ = self._specification.signals(as_floats(x), as_floats(d), 1)
         raise explain_divergence(self, (x,) if d is None else (x, d), sample)
+
+    def _stream_at_rest(self) -> Any:
+        return self._restarted() if self._restarted and self._waiting is self._start else None
 
     def _history_keys(self, history: Any) -> tuple[str, ...]:
         if not isinstance(history, str | list | tuple):
@@ -373,6 +388,8 @@ class Filter:
         if self._stream is None:
             ready = layout._replace(is_ready=self._form.regressors)
             self._stream = self._new_stream(ready, self._waiting)
+            if self._waiting is self._start:
+                self._restarted = self._stream.restart_point()
         bound = self._stream.layout
         if bound.channels != layout.channels:
             has, given = ("{} input and {} output".format(*of.channels) for of in (bound, layout))

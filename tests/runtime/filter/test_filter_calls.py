@@ -264,3 +264,28 @@ def test_the_channels_cannot_change():
     f([1.0], [1.0])
     with pytest.raises(InputError, match="1 input and 1 output channels"):
         f(np.ones((3, 2)), np.ones(3))
+
+
+@pytest.mark.parametrize("name", ["nlms", "rls", "apa"])
+def test_after_a_reset_it_is_as_a_new_filter_whatever_came_before(name):
+    x, d = np.random.default_rng(0).normal(size=(2, 300))
+    wanted = Filter(name, taps=9)(x, d)[0]
+    f = Filter(name, taps=9)
+    for before in (1e6 * x, x.astype(np.float32), np.column_stack([x, d])):
+        f.reset()
+        f(before, before)
+        f.reset()
+        assert f.peak == 0
+        np.testing.assert_array_equal(f(x, d)[0], wanted)
+
+
+def test_a_change_after_a_reset_is_kept():
+    x, d = np.random.default_rng(0).normal(size=(2, 300))
+    f = Filter("lms", taps=3, mu=0.01)
+    f(x, d)
+    f.reset()
+    f.w = np.ones(3)
+    np.testing.assert_array_equal(f(x, d)[0], Filter("lms", 3, mu=0.01, w=np.ones(3))(x, d)[0])
+    f.reset()
+    f.mu = 0.02
+    np.testing.assert_array_equal(f(x, d)[0], Filter("lms", 3, mu=0.02)(x, d)[0])
