@@ -97,7 +97,10 @@ def memory_rows(folder, taps=16):
         theirs = sum(board.flash_bytes(folder, *options, source) for source in sources)
         for style in ("plain", "fast"):
             beyond = counted(folder, CMSIS, name, taps, style).state - 2 * 4 * taps
-            yield name, style, board.flash_bytes(folder, "filter.c"), theirs, beyond
+            source = board.flash_bytes(folder, "filter.c")
+            in_header = ["-fkeep-inline-functions"] if style == "plain" else []
+            whole = board.flash_bytes(folder, *in_header, "filter.c")
+            yield name, style, source, whole, theirs, beyond
 
 
 def main() -> None:
@@ -107,5 +110,5 @@ def main() -> None:
     with TemporaryDirectory() as temporary:
         header = ["filter", "taps", "block", "CMSIS-DSP", "ratio", "step", "CMSIS-DSP", "ratio"]
         print_table("Instructions per sample, -O2", header, instruction_rows(Path(temporary)))
-        header = ["filter", "style", "flash", "CMSIS-DSP", "RAM beyond the weights and the line"]
+        header = ["filter", "style", "source", "with every function", "CMSIS-DSP", "further RAM"]
         print_table("Bytes at 16 taps, -O2", header, memory_rows(Path(temporary)))

@@ -34,7 +34,7 @@ def words_printed(folder: Path, program: str, *arguments: object) -> list[int]:
 
 
 def flash_bytes(folder: Path, *arguments: object) -> int:
-    """Of one source file, with every function in it."""
+    """Of one source file."""
     subprocess.run([*COMPILER, *map(str, arguments), "-c", "-o", "one.o"], cwd=folder, check=True)
     table = subprocess.check_output(["arm-none-eabi-size", "one.o"], cwd=folder, text=True)
     return int(table.splitlines()[1].split()[0])

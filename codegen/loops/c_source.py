@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from quatgrad.codegen.description import MARK, heading
 from quatgrad.codegen.kernel import Kernel, Parameter
 from quatgrad.codegen.loops.form.addresses import Memory, extent
 from quatgrad.codegen.loops.form.routines import Framing, routine
-from quatgrad.codegen.loops.form.statements import Fold, Statement, flattened, terms_of
+from quatgrad.codegen.loops.form.statements import Fold, Statement, Store, flattened, terms_of
 from quatgrad.codegen.loops.form.terms import Home, Kind, term
 from quatgrad.codegen.loops.form.weights import weight_copies, weight_count
 from quatgrad.codegen.loops.graph.counts import lowered_operations
@@ -27,7 +28,7 @@ from quatgrad.generated.support.interface import MOST_ENTRIES, MOST_LENGTH, RUNA
 STYLES = ("fast", "plain")
 # The ends of the header's own macros.
 _MACROS = """H TAPS INPUTS OUTPUTS DOUBLE CHUNK UNDO LANES AHEAD INCREMENTS PARTS WEIGHTS LENGTH
-    PADDED PLANE PASTE LINKED BLOCKS OK DIVERGED BAD_PARAMETER"""
+    PADDED PLANE PASTE LINKED LARGEST INLINE BLOCKS OK DIVERGED BAD_PARAMETER"""
 _ONE_SAMPLE = Framing(is_one_sample=True)
 
 
@@ -94,6 +95,11 @@ def _commented(line: str) -> str:
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", f" * {line}").rstrip(" \\")
 
 
+def _homes_written(statement: Statement) -> set[Home]:
+    places = (inner.place for inner in flattened([statement]) if isinstance(inner, Store))
+    return {place.data.array.home for place in places if place.op == "load"}
+
+
 class _Files:
     """What the templates are given. `common` comes last, when the routines' needs are known."""
 
@@ -110,24 +116,29 @@ class _Files:
     def _printer(self, prefix: str = "") -> CPrinter:
         return CPrinter(self._members, self._lengths, pads=not self._is_plain, prefix=prefix)
 
-    def _printed(self, statements: Sequence[Statement]) -> _Routine:
+    def _printed(self, statements: Sequence[Statement], prefix: str = "") -> _Routine:
         self._statements += statements
         arrays = {node.data.array for node in terms_of(statements) if node.op == "load"}
         used = {self._members.path(array).partition("->")[0] for array in arrays}
         arguments = ("f", "own", "xs", "ds", "ys", "es")
         unused = [argument for argument in arguments if argument not in used]
-        return _Routine(self._printer().lines(statements), unused, len(statements) > 1)
+        return _Routine(self._printer(prefix).lines(statements), unused, len(statements) > 1)
 
     def _routine(self, schedule: Schedule, framing: Framing = _ONE_SAMPLE) -> _Routine:
         return self._printed(routine(schedule, self._memory, self._machine, framing))
 
     def plain(self) -> dict[str, Any]:
-        return {
-            "adapt": self._routine(schedules.stepwise(self._kernel)),
-            "hold": self._routine(schedules.stepwise(self._kernel, adapt=False)),
-            "block": None,
-            "foresee": None,
-        }
+        """Holding has a routine of its own only if it must keep some memory moving."""
+        context = {"block": None, "foresee": None, "hold": None}
+        adapt, hold = (schedules.stepwise(self._kernel, adapt=flag) for flag in (True, False))
+        statements = routine(adapt, self._memory, self._machine, _ONE_SAMPLE)
+        first = list(takewhile(lambda s: Home.KEPT not in _homes_written(s), statements))
+        is_y_late = any(Home.SIGNAL in _homes_written(s) for s in statements[len(first) :])
+        if is_y_late or not schedules.only_responds(self._kernel):
+            return context | {"adapt": self._printed(statements), "hold": self._routine(hold)}
+        printed, place = self._printed(statements), len(self._printer().lines(first))
+        printed.lines[place:place] = ["if (!adapts)", "    return;"]
+        return context | {"adapt": printed}
 
     def fast(self, optimise: bool) -> dict[str, Any]:
         kernel, choose = self._kernel, schedules.single if optimise else schedules.plain
@@ -172,13 +183,14 @@ class _Files:
     def common(self) -> dict[str, Any]:
         kernel, memory = self._kernel, self._memory
         weights, is_matrix = places(kernel, kernel.stored[0]), not kernel.stored[0].per_tap
+        prefix = f"{self._name.upper()}_"
         copies = {
             name: self._printed(
-                weight_copies(memory, weights, is_matrix=is_matrix, inwards=inwards)
+                weight_copies(memory, weights, is_matrix=is_matrix, inwards=inwards), prefix
             )
             for name, inwards in (("get_weights", False), ("set_weights", True))
         }
-        starts, outside = self._starts(), self._printer(f"{self._name.upper()}_")
+        starts, outside = self._starts(), self._printer(prefix)
         found = list(terms_of(self._statements))
         calls = [node for node in found if node.op in ("function", "power", "angle")]
         folds = {s.kind for s in flattened(self._statements) if isinstance(s, Fold)}

@@ -189,6 +189,7 @@ def test_a_matrix_past_the_limit_does_not_compile(tmp_path):
 
 def test_the_plain_style_is_short_and_keeps_little_beyond_weights_and_delay_line(tmp_path):
     _, source = generate("nlms", "c", f"{tmp_path}/", style="plain")
-    assert len(source.read_text().splitlines()) < 155
+    assert len(source.read_text().splitlines()) <= 100
+    assert "const real pace =" in source.read_text()
     program = "(void)y, (void)e; assert(sizeof(nlms_state) <= 2 * 16 * sizeof(float) + 64);"
     assert_runs(tmp_path, program, filters=[])

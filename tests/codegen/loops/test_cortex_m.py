@@ -60,3 +60,8 @@ def test_it_takes_no_more_instructions_than_cmsis(cortex_m, shared, tmp_path, na
     counts = cortex_m.counted(tmp_path, shared / "speed/cortex_m/cmsis", name, taps)
     assert counts.block <= counts.peer_block
     assert counts.step <= counts.peer_step
+
+
+def test_the_plain_style_takes_at_most_twice_the_flash_of_cmsis(cortex_m, tmp_path):
+    generate("nlms", "c", tmp_path / "filter.c", style="plain")
+    assert cortex_m.board.flash_bytes(tmp_path, "filter.c") <= 2 * 320
