@@ -25,6 +25,9 @@ _PURPOSES = {
 }
 # These take few samples at a time, or seldom run, so they would not repay compiling for each size.
 _FOR_ANY_SIZE = ("single", "hold", "foresee")
+# Bounds on the time to compile: the bulk of a step with its loops written out, and the bulk past
+# which a filter has only its general routines.
+_MOST_WRITTEN_OUT, _BULKY = 5000, 800
 _ONE_OUTPUT = Framing()
 
 
@@ -32,22 +35,27 @@ def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
     """Without `optimise` the module runs the plain kernel, which the fast one is tested against."""
     memory = Memory(kernel)
     module = PythonModule(kernel, memory)
+    choose = schedules.single if optimise else schedules.plain
+    single = choose(kernel)
+    is_bulky = schedules.bulk(single) > _BULKY
+    copies = 1 if is_bulky else _MOST_WRITTEN_OUT // max(schedules.bulk(single), 1)
 
     def printed(
         name: str,
         schedule: Schedule,
         framing: Framing = _ONE_OUTPUT,
         number: str = "",
-        machine: Machine = schedules.NUMBA,
+        machine: Machine = schedules.NUMBA_BY_ROWS if is_bulky else schedules.NUMBA,
     ) -> str:
         framing = replace(framing, refines_roots=optimise and waits_for_divider(schedule))
         statements = routine(schedule, memory, machine, framing)
         module.add(f"_{name}{number}", _PURPOSES[name], statements)
-        is_sized, has_rows = name not in _FOR_ANY_SIZE, schedules.has_rows(schedule)
-        return f"Routine(_{name}{number}, {is_sized=}, {has_rows=})"
+        is_sized, has_rows = (
+            name not in _FOR_ANY_SIZE and not is_bulky,
+            schedules.has_rows(schedule),
+        )
+        return f"Routine(_{name}{number}, {copies=}, {is_sized=}, {has_rows=})"
 
-    choose = schedules.single if optimise else schedules.plain
-    single = choose(kernel)
     fields = {
         "single": printed("single", single),
         "hold": printed("hold", choose(kernel, adapt=False)),
@@ -56,9 +64,9 @@ def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
         fields["together"] = printed("together", single, Framing(Outputs.TOGETHER))
     if kernel.can_forecast:
         fields["foresee"] = printed("foresee", schedules.foreseeing(kernel))
-        if optimise and (forecasting := schedules.forecasting(kernel)):
+        if optimise and not is_bulky and (forecasting := schedules.forecasting(kernel)):
             fields["forecasting"] = printed("forecasting", forecasting)
-    choices = blocks(kernel) if optimise else []
+    choices = blocks(kernel) if optimise and not is_bulky else []
     lengths = [length.name for length in kernel.lengths]
     routines: dict[int, str] = {}
     described = []

@@ -25,6 +25,7 @@ C_WIDEST = 8
 NUMBA = Machine(has_lanes=True, most_rows=8, most_jobs=16, most_totals=8, joins_rows=True)
 # For a small matrix, whose rows are best taken all together.
 NUMBA_AT_ONCE = replace(NUMBA, most_jobs=24)
+NUMBA_BY_ROWS = replace(NUMBA, most_rows=1)
 C = Machine(has_lanes=True, most_rows=4, most_jobs=12, table_row=C_WIDEST)
 PLAIN_C = Machine(has_lanes=False)
 ENSEMBLE = Machine(has_lanes=False, is_interleaved=True, most_totals=2)
@@ -122,6 +123,11 @@ def has_rows(schedule: Schedule) -> bool:
     """Whether it passes over a matrix as tall as the regressor."""
     extents = ([axis.extent for axis in node.axes] for node in schedule.step.values())
     return [LENGTH, LENGTH] in extents
+
+
+def bulk(schedule: Schedule) -> int:
+    """The operations in its passes, which the time to compile it follows."""
+    return sum(bool(node.axes) for node in schedule.step.values())
 
 
 def lowered(kernel: Kernel, *, adapt: bool = True, uniform: bool = False) -> Effects:

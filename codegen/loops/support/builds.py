@@ -17,14 +17,16 @@ HAS_AVX512 = "+avx512f" in _FEATURES
 PADDING = 32
 # The most registers of a regressor, rows of a matrix, and entries of a further length, such as the
 # order of a projection, that are compiled in.
-MOST_REGISTERS, _MOST_ROWS, _LONGEST_FURTHER = 8, 40, 8
+_MOST_REGISTERS, _MOST_ROWS, _LONGEST_FURTHER = 8, 40, 8
+MOST_COPIES = 64
 
 
 class Build(NamedTuple):
     """If there are `runs`, a number is one for each run.
 
     It serves only regressors that fill so many `registers` and have this `length`, and only these
-    further `lengths`. Each may be 0, for any. It may serve only `one_input`.
+    further `lengths`. Each may be 0, for any. It may serve only `one_input`. Writing out loops
+    may make so many `copies` of a statement.
     """
 
     real: str
@@ -32,6 +34,7 @@ class Build(NamedTuple):
     length: int = 0
     lengths: tuple[int, ...] = ()
     one_input: bool = False
+    copies: int = MOST_COPIES
     runs: int = 0
 
 
@@ -43,13 +46,12 @@ def registers_of(length: int, real: str) -> int:
     return math.ceil(length / lanes_of(real))
 
 
-def build_for(real: str, sizes: Sizes, has_rows: bool) -> Build:
+def sized(build: Build, sizes: Sizes, has_rows: bool) -> Build:
     """If it `has_rows`, the routine passes over a matrix as tall as the regressor."""
-    registers = registers_of(sizes.length, real)
-    return Build(
-        real,
-        registers if registers <= MOST_REGISTERS else 0,
-        sizes.length if has_rows and sizes.length <= _MOST_ROWS else 0,
-        tuple(length if length <= _LONGEST_FURTHER else 0 for length in sizes.lengths),
-        bool(sizes.inputs == 1),
+    registers = registers_of(sizes.length, build.real)
+    return build._replace(
+        registers=registers if registers <= _MOST_REGISTERS else 0,
+        length=sizes.length if has_rows and sizes.length <= _MOST_ROWS else 0,
+        lengths=tuple(length if length <= _LONGEST_FURTHER else 0 for length in sizes.lengths),
+        one_input=bool(sizes.inputs == 1),
     )

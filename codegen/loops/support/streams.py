@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quatgrad.codegen.loops.support.areas import Placement, Sizes, further_lengths
-from quatgrad.codegen.loops.support.builds import PADDING, Build, build_for, lanes_of, registers_of
+from quatgrad.codegen.loops.support.builds import (
+    MOST_COPIES,
+    PADDING,
+    Build,
+    lanes_of,
+    registers_of,
+    sized,
+)
 from quatgrad.codegen.loops.support.compiling import compiled_routine
 from quatgrad.codegen.loops.support.driver import Plan, compiled_driver
 from quatgrad.codegen.loops.support.frames import Frame, Printed
@@ -34,12 +41,14 @@ _RUNAWAY_POWER = RUNAWAY**2
 class Routine(NamedTuple):
     """If it `is_sized`, short filters get builds of their own, with their passes written out.
 
-    If it `has_rows`, it passes over a matrix as tall as the regressor.
+    Each statement may have so many `copies`. If it `has_rows`, it passes over a matrix as tall as
+    the regressor.
     """
 
     body: Callable[[Frame], None]
-    is_sized: bool = False
-    has_rows: bool = False
+    copies: int
+    is_sized: bool
+    has_rows: bool
 
 
 class Block(NamedTuple):
@@ -141,8 +150,8 @@ def _numbers(
     def address(routine: Routine | None, is_needed: bool = True) -> int:
         if routine is None or not is_needed:
             return 0
-        real = arranged.real.__name__
-        build = build_for(real, sizes, routine.has_rows) if routine.is_sized else Build(real)
+        build = Build(arranged.real.__name__, copies=min(routine.copies, MOST_COPIES))
+        build = sized(build, sizes, routine.has_rows) if routine.is_sized else build
         return int(compiled_routine(routine.body, routines.printed, build).address)
 
     is_ahead = has_block and plan.samples > 1
