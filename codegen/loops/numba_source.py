@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from quatgrad.codegen.arrays.numpy_source import specification_source
 from quatgrad.codegen.kernel import Kernel
@@ -25,75 +26,94 @@ _PURPOSES = {
 }
 # These take few samples at a time, or seldom run, so they would not repay compiling for each size.
 _FOR_ANY_SIZE = ("single", "hold", "foresee")
-# Bounds on the time to compile: the bulk of a step with its loops written out, and the bulk past
-# which a filter has only its general routines.
-_MOST_WRITTEN_OUT, _BULKY = 5000, 800
+# Past this bulk a filter has only those routines, each as compact as can be, to compile in time.
+_BULKY = 800
+# The bulk of a step with its loops written out. One that serves all outputs spills sooner.
+_MOST_WRITTEN_OUT, _MOST_TOGETHER = 5000, 300
 _ONE_OUTPUT = Framing()
 
 
 def numba_source(kernel: Kernel, command: str, *, optimise: bool = True) -> str:
     """Without `optimise` the module runs the plain kernel, which the fast one is tested against."""
-    memory = Memory(kernel)
-    module = PythonModule(kernel, memory)
     choose = schedules.single if optimise else schedules.plain
     single = choose(kernel)
-    is_bulky = schedules.bulk(single) > _BULKY
-    copies = 1 if is_bulky else _MOST_WRITTEN_OUT // max(schedules.bulk(single), 1)
-
-    def printed(
-        name: str,
-        schedule: Schedule,
-        framing: Framing = _ONE_OUTPUT,
-        number: str = "",
-        machine: Machine = schedules.NUMBA_BY_ROWS if is_bulky else schedules.NUMBA,
-    ) -> str:
-        framing = replace(framing, refines_roots=optimise and waits_for_divider(schedule))
-        statements = routine(schedule, memory, machine, framing)
-        module.add(f"_{name}{number}", _PURPOSES[name], statements)
-        is_sized, has_rows = (
-            name not in _FOR_ANY_SIZE and not is_bulky,
-            schedules.has_rows(schedule),
-        )
-        return f"Routine(_{name}{number}, {copies=}, {is_sized=}, {has_rows=})"
-
+    writer = _Writer(kernel, schedules.bulk(single), optimise)
+    has_more = optimise and not writer.is_bulky
     fields = {
-        "single": printed("single", single),
-        "hold": printed("hold", choose(kernel, adapt=False)),
+        "single": writer.routine("single", single),
+        "hold": writer.routine("hold", choose(kernel, adapt=False)),
     }
-    if optimise and schedules.overlaps_outputs(single) and not kernel.derivation.is_blind:
-        fields["together"] = printed("together", single, Framing(Outputs.TOGETHER))
+    if has_more and schedules.overlaps_outputs(single) and not kernel.derivation.is_blind:
+        fields["together"] = writer.routine("together", single, Framing(Outputs.TOGETHER))
     if kernel.can_forecast:
-        fields["foresee"] = printed("foresee", schedules.foreseeing(kernel))
-        if optimise and not is_bulky and (forecasting := schedules.forecasting(kernel)):
-            fields["forecasting"] = printed("forecasting", forecasting)
-    choices = blocks(kernel) if optimise and not is_bulky else []
-    lengths = [length.name for length in kernel.lengths]
-    routines: dict[int, str] = {}
-    described = []
-    for block, most_registers in choices:
-        fast, index = block.schedule, [choice.block for choice in choices].index(block)
-        if index not in routines:
-            framing = Framing(has_one_input=block.needs_one_input, has_copies=block.has_copies)
-            routines[index] = printed("block", fast, framing, str(len(routines) + 1), block.machine)
-        described.append(
-            {
-                "routine": routines[index],
-                "least": LEAST_BLOCK,
-                "samples": fast.samples,
-                "lead": fast.lead,
-                "lead_lengths": tuple(map(lengths.index, fast.lead_lengths)),
-                "needs_one_input": block.needs_one_input,
-                "most_registers": "math.inf" if most_registers == math.inf else most_registers,
-                "has_copies": block.has_copies,
-            }
-        )
+        fields["foresee"] = writer.routine("foresee", schedules.foreseeing(kernel))
+        if has_more and (forecasting := schedules.forecasting(kernel)):
+            fields["forecasting"] = writer.routine("forecasting", forecasting)
+    described = writer.blocks() if has_more else []
     return render(
         "numba.py.jinja",
         docstring=python_docstring(kernel, command, lowered_operations(kernel)),
         specification=specification_source(kernel),
-        routines=module.routines,
-        areas=module.areas(),
+        routines=writer.module.routines,
+        areas=writer.module.areas(),
         lengths=len(kernel.lengths),
         fields=fields,
         blocks=described,
     )
+
+
+class _Writer:
+    """Adds routines to a module, and gives the source that describes each to a stream."""
+
+    def __init__(self, kernel: Kernel, bulk: int, optimise: bool) -> None:
+        self._kernel, self._bulk, self._optimise = kernel, max(bulk, 1), optimise
+        self._memory = Memory(kernel)
+        self.module = PythonModule(kernel, self._memory)
+        self.is_bulky = bulk > _BULKY
+
+    def routine(
+        self,
+        name: str,
+        schedule: Schedule,
+        framing: Framing = _ONE_OUTPUT,
+        machine: Machine = schedules.NUMBA,
+        number: str = "",
+    ) -> str:
+        framing = replace(framing, refines_roots=self._optimise and waits_for_divider(schedule))
+        machine = replace(machine, most_rows=1) if self.is_bulky else machine
+        statements = routine(schedule, self._memory, machine, framing)
+        self.module.add(f"_{name}{number}", _PURPOSES[name], statements)
+        repeats, is_sized = self._repeats(schedule, framing), name not in _FOR_ANY_SIZE
+        has_rows = schedules.has_rows(schedule)
+        return f"Routine(_{name}{number}, {repeats=}, {is_sized=}, {has_rows=})"
+
+    def _repeats(self, schedule: Schedule, framing: Framing) -> int:
+        """Looking ahead in shifted copies takes too many addresses to repay a last register."""
+        if self.is_bulky or framing.has_copies and schedule.samples > 1:
+            return 1
+        room = _MOST_TOGETHER if framing.outputs is Outputs.TOGETHER else _MOST_WRITTEN_OUT
+        return max(2, room // self._bulk)
+
+    def blocks(self) -> list[dict[str, Any]]:
+        choices, lengths = blocks(self._kernel), [length.name for length in self._kernel.lengths]
+        routines: dict[int, str] = {}
+        described = []
+        for block, most in choices:
+            fast, first = block.schedule, [choice.block for choice in choices].index(block)
+            if first not in routines:
+                framing = Framing(has_one_input=block.needs_one_input, has_copies=block.has_copies)
+                number = str(len(routines) + 1)
+                routines[first] = self.routine("block", fast, framing, block.machine, number)
+            described.append(
+                {
+                    "routine": routines[first],
+                    "least": LEAST_BLOCK,
+                    "samples": fast.samples,
+                    "lead": fast.lead,
+                    "lead_lengths": tuple(map(lengths.index, fast.lead_lengths)),
+                    "needs_one_input": block.needs_one_input,
+                    "most_registers": "math.inf" if most == math.inf else most,
+                    "has_copies": block.has_copies,
+                }
+            )
+        return described

@@ -20,10 +20,10 @@ from quatgrad.derive.core.algebra import Algebra
 # The fewest samples in a row that repay the start of a block.
 LEAST_BLOCK = 16
 
-# Shifted copies of a longer line would not stay in the fastest cache.
-_MOST_WITH_COPIES = 72
-# The classes of regressor: the most registers that it fills, and the number that it is judged at.
-_SIZES = {1: 1, 2: 2, 4: 3, 8: 7, _MOST_WITH_COPIES: 28, math.inf: 128}
+# The classes of regressor: the most registers that it fills, the number that it is judged at, and
+# whether it may be read from shifted copies, which only a line of middling length has room for.
+_SIZES: list[tuple[float, int, bool]] = [(1, 1, False), (2, 2, False), (4, 3, False), (8, 7, False)]
+_SIZES += [(math.inf, 28, True), (math.inf, 128, False)]
 # The samples that may share a pass. A quaternion pass fills the processor without looking ahead.
 _LOOK_AHEAD = {Algebra.REAL: (8, 4), Algebra.COMPLEX: (4, 2), Algebra.QUATERNION: ()}
 _TRIAL_SAMPLES = 3
@@ -64,10 +64,12 @@ def blocks(kernel: Kernel) -> list[Choice]:
 
 def _quickest(estimates: list[tuple[Block, Estimate]], may_copy: bool) -> list[Choice]:
     choices: list[Choice] = []
-    for most, typical in _SIZES.items():
+    for most, typical, has_copies in _SIZES:
+        if has_copies and not may_copy:
+            continue
         cycles = [estimate.cycles(typical) for _, estimate in estimates]
         block, _ = estimates[cycles.index(min(cycles))]
-        block = replace(block, has_copies=may_copy and most == _MOST_WITH_COPIES)
+        block = replace(block, has_copies=has_copies)
         if choices and choices[-1].block == block:
             choices.pop()
         choices.append(Choice(block, most))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from quatgrad.codegen.loops.graph.effects import Effects, Schedule
 from quatgrad.codegen.loops.graph.passes import Job, Pass, early_passes, final_passes, in_place
-from quatgrad.codegen.loops.graph.values import LENGTH, Slot, Value, number
+from quatgrad.codegen.loops.graph.values import LENGTH, Slot, Value, number, operands
 from quatgrad.derive.core.expression import walk
 
 # From its operands to its result. A product and its sum are mostly one instruction.
@@ -28,13 +28,18 @@ _DIVIDER = {"div": 0.6, "sqrt": 9}
 _FOLD, _LOOP, _CORRELATION = 0.7, 4, 5.6
 # The regressors whose passes are written out, and the loads that registers can then spare.
 _WRITTEN_OUT, _MOST_HELD = 8, 48
+# The share of a short pass that adds to the wait, if it needs the sums of the pass before.
+_EXPOSED = 0.3
 _LANES, _FURTHER_LENGTH = 8, 4
 
 
 class Estimate:
     def __init__(self, schedule: Schedule) -> None:
         step, self._schedule = in_place(schedule.step), schedule
-        self._waiting = 1.1 * _recursion(schedule.step)
+        self._waiting = _recursion(schedule.step)
+        bodies = [job.body for found in final_passes(step) for job in found.jobs]
+        given = (node for body in bodies for node in operands(body) if not node.indices)
+        self._is_serial = any(node.is_late and node.op != "memory" for node in given)
         usual = set(walk(*step.roots, skip=is_seldom))
         self._passes = [
             _Work(found, _kinds(found, jobs))
@@ -47,7 +52,8 @@ class Estimate:
         samples = self._schedule.samples
         work = sum(each.cycles(registers) for each in self._passes) / samples
         tables = _CORRELATION * len(self._schedule.correlations)
-        return math.hypot(self._waiting / samples, work + tables)
+        exposed = _EXPOSED * work if self._is_serial and registers <= _WRITTEN_OUT else 0
+        return math.hypot(self._waiting / samples + exposed, work + tables)
 
 
 class _Work(NamedTuple):

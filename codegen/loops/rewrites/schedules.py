@@ -25,7 +25,6 @@ C_WIDEST = 8
 NUMBA = Machine(has_lanes=True, most_rows=8, most_jobs=16, most_totals=8, joins_rows=True)
 # For a small matrix, whose rows are best taken all together.
 NUMBA_AT_ONCE = replace(NUMBA, most_jobs=24)
-NUMBA_BY_ROWS = replace(NUMBA, most_rows=1)
 C = Machine(has_lanes=True, most_rows=4, most_jobs=12, table_row=C_WIDEST)
 PLAIN_C = Machine(has_lanes=False)
 ENSEMBLE = Machine(has_lanes=False, is_interleaved=True, most_totals=2)

@@ -18,15 +18,15 @@ PADDING = 32
 # The most registers of a regressor, rows of a matrix, and entries of a further length, such as the
 # order of a projection, that are compiled in.
 _MOST_REGISTERS, _MOST_ROWS, _LONGEST_FURTHER = 8, 40, 8
-MOST_COPIES = 64
+MOST_REPEATS = 64
 
 
 class Build(NamedTuple):
     """If there are `runs`, a number is one for each run.
 
     It serves only regressors that fill so many `registers` and have this `length`, and only these
-    further `lengths`. Each may be 0, for any. It may serve only `one_input`. Writing out loops
-    may make so many `copies` of a statement.
+    further `lengths`. Each may be 0, for any. It may serve only `one_input`. A statement may
+    be written `repeats` times.
     """
 
     real: str
@@ -34,7 +34,7 @@ class Build(NamedTuple):
     length: int = 0
     lengths: tuple[int, ...] = ()
     one_input: bool = False
-    copies: int = MOST_COPIES
+    repeats: int = MOST_REPEATS
     runs: int = 0
 
 

@@ -34,7 +34,7 @@ from quatgrad.codegen.loops.support.staging import (
 )
 
 # Before and after the loop over the samples, only a single pass is worth writing out.
-_MOST_COPIES_AROUND = 8
+_MOST_REPEATS_AROUND = 8
 _MOST_TURNS_IN_A_LOOP = 2
 
 
@@ -92,7 +92,7 @@ class Frame:
         arrays = (Numbers(self, start, f"argument {n}") for n, start in enumerate(starts))
         self._memory, self.xs, self.ds, self.ys, self.es, self.extras = arrays
         # How many times the loops that are being written out repeat the present statement.
-        self._copies, self._most_copies = 1, min(build.copies, _MOST_COPIES_AROUND)
+        self._repeats, self._most_repeats = 1, min(build.repeats, _MOST_REPEATS_AROUND)
         self._hidden_zero = Emitted(builder, LANE_NUMBER(0)).hidden()
         # The arrays that each output has its own of, with the stride from one to the next.
         self._own: list[tuple[Numbers, Emitted]] = []
@@ -171,20 +171,20 @@ class Frame:
         bounds = [self.count.like(bound).known for bound in (start, stop, step)]
         known = [bound for bound in bounds if bound is not None]
         indices = range(*known) if known == bounds else None
-        most = self._most_copies
-        if indices is None or self._copies * len(indices) > most:
-            self._most_copies = self._build.copies if stop is self.count else most
+        most = self._most_repeats
+        if indices is None or self._repeats * len(indices) > most:
+            self._most_repeats = self._build.repeats if stop is self.count else most
             yield from counting(self.count.like(start), stop, step)
-            self._most_copies = most
+            self._most_repeats = most
             return
-        around = self._copies
-        self._copies *= len(indices)
+        around = self._repeats
+        self._repeats *= len(indices)
         yield from map(self.count.like, indices)
-        self._copies = around
+        self._repeats = around
 
     def across(self, extent: Emitted) -> Iterator[Emitted]:
         """Its body is written for the whole registers, and then for the last, if it may be."""
-        if self._build.copies == 1:
+        if self._build.repeats == 1:
             for first in self.loop(0, extent, self.lanes):
                 self._live = extent - first
                 yield first

@@ -10,7 +10,7 @@ import numpy as np
 
 from quatgrad.codegen.loops.support.areas import Placement, Sizes, further_lengths
 from quatgrad.codegen.loops.support.builds import (
-    MOST_COPIES,
+    MOST_REPEATS,
     PADDING,
     Build,
     lanes_of,
@@ -35,18 +35,20 @@ from quatgrad.generated.support.interface import (
 _CHUNK, _CHUNK_OF_MANY, _MANY_INPUTS, _PIECE = 512, 32, 16, 2**18
 # A state of more numbers than this is not worth a copy to restart from.
 _MOST_REMEMBERED = 2**17
+# Shifted copies of a longer line would not stay in the fastest cache.
+_LONGEST_COPIED = 576
 _RUNAWAY_POWER = RUNAWAY**2
 
 
 class Routine(NamedTuple):
     """If it `is_sized`, short filters get builds of their own, with their passes written out.
 
-    Each statement may have so many `copies`. If it `has_rows`, it passes over a matrix as tall as
+    A statement may be written `repeats` times. If it `has_rows`, it passes over a matrix as tall as
     the regressor.
     """
 
     body: Callable[[Frame], None]
-    copies: int
+    repeats: int
     is_sized: bool
     has_rows: bool
 
@@ -68,8 +70,13 @@ class Block(NamedTuple):
     most_registers: float = math.inf
     has_copies: bool = False
 
-    def suits(self, registers: int, inputs: int) -> bool:
-        return registers <= self.most_registers and (inputs == 1 or not self.needs_one_input)
+    def suits(self, layout: Layout) -> bool:
+        inputs = layout.channels[0]
+        return (
+            registers_of(layout.taps * inputs, layout.real.__name__) <= self.most_registers
+            and (inputs == 1 or not self.needs_one_input)
+            and (layout.taps <= _LONGEST_COPIED or not self.has_copies)
+        )
 
 
 class Routines(NamedTuple):
@@ -105,8 +112,7 @@ def _arranged(
     routines: Routines, parts: int, is_blind: bool, layout: Layout, lengths: tuple[int, ...]
 ) -> _Arrangement:
     taps, (inputs, outputs) = int(layout.taps), layout.channels
-    registers = registers_of(taps * inputs, layout.real.__name__)
-    block = next((block for block in routines.blocks if block.suits(registers, inputs)), None)
+    block = next((block for block in routines.blocks if block.suits(layout)), None)
     lead = block.lead + sum(lengths[index] for index in block.lead_lengths) if block else 0
     samples = block.samples if block else 1
     # Correlations are summed for `taps` samples at a time, so a chunk holds whole such groups.
@@ -150,7 +156,7 @@ def _numbers(
     def address(routine: Routine | None, is_needed: bool = True) -> int:
         if routine is None or not is_needed:
             return 0
-        build = Build(arranged.real.__name__, copies=min(routine.copies, MOST_COPIES))
+        build = Build(arranged.real.__name__, repeats=min(routine.repeats, MOST_REPEATS))
         build = sized(build, sizes, routine.has_rows) if routine.is_sized else build
         return int(compiled_routine(routine.body, routines.printed, build).address)
 
