@@ -29,7 +29,8 @@ class Machine:
 
     With `has_lanes`, a pass takes a register of taps at a time. It takes several rows of a matrix
     at once: at most `most_rows`, and no more than make `most_jobs` jobs. `table_row` is the room
-    for the lags of a correlation, if they need more than their number.
+    for the lags of a correlation, if they need more than their number. If it `skips_updates`, a
+    pass has a shorter form for when its gains are zero.
 
     The delay line has a plane for each part and runs backwards in time, so a regressor is so many
     numbers in a row, tap by tap and channel by channel. If the line `is_interleaved`, it runs
@@ -43,6 +44,7 @@ class Machine:
     most_totals: int = 1
     table_row: int = 0
     joins_rows: bool = False
+    skips_updates: bool = False
     is_interleaved: bool = False
 
 

@@ -147,6 +147,7 @@ class Bodies:
         if node.op == "reduce":
             return self._inner_sum(node, point)
         args = [known[arg] for arg in node.args]
+        refines = kind is Kind.LANES and self.addresses.refines
         match node.op:
             case "number":
                 return term(node.data)
@@ -163,10 +164,10 @@ class Bodies:
                 (axis,) = node.indices
                 middle = taps_of(axis) / 2 * channels_of(axis)
                 return _one_at(point, axis, term(0) if node.data == "first" else middle)
-            case "function" if (
-                node.data == "sqrt" and kind is Kind.LANES and self.addresses.refines
-            ):
+            case "function" if refines and node.is_root:
                 return Term("root", kind, tuple(args))
+            case "div" if refines and node.args[1].is_root and point.lanes in node.args[1].axes:
+                return args[0] * Term("inverse_root", kind, (known[node.args[1].args[0]],))
             case "add" | "sub" | "mul" | "div":
                 return terms.arithmetic(node.op, *args)
             case "neg":

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import reduce
+from operator import add
 
 from quatgrad.codegen.loops.form import matrices, tables, windows
 from quatgrad.codegen.loops.form.addresses import Addresses, Machine, Memory
 from quatgrad.codegen.loops.form.bodies import Bodies
 from quatgrad.codegen.loops.form.nests import write_pass
 from quatgrad.codegen.loops.form.statements import Code, Statement
-from quatgrad.codegen.loops.form.terms import Kind, Size, size, term
+from quatgrad.codegen.loops.form.terms import Kind, Size, call, compare, size, term
 from quatgrad.codegen.loops.graph.effects import Effects, Schedule
+from quatgrad.codegen.loops.graph.idling import idle
 from quatgrad.codegen.loops.graph.passes import Pass, early_passes, final_passes, in_place
 from quatgrad.codegen.loops.graph.values import Value, value
 from quatgrad.derive.core.expression import walk
@@ -145,8 +148,22 @@ class _Routine:
                 self._code.store(self._addresses.of(place, {}, Kind.REAL), bodies.scalars[new])
         matrices.rescale(bodies, effects.factors)
         for found in final:
-            write_pass(bodies, found)
+            self._last_pass(bodies, found)
         matrices.mirror(bodies, effects.mirrors)
+
+    def _last_pass(self, bodies: Bodies, found: Pass) -> None:
+        resting = idle(found) if self._addresses.machine.skips_updates else None
+        if resting is None:
+            write_pass(bodies, found)
+            return
+        sizes = (call("function", bodies.scalars[gain], name="abs") for gain in resting.gains)
+        activity = self._code.let("activity", reduce(add, sizes))
+        with self._code.when(compare(activity, "!=", 0.0)):
+            write_pass(bodies, found)
+        if resting.shorter.jobs:
+            self._prepare(bodies, *(job.body for job in resting.shorter.jobs))
+            with self._code.when(compare(activity, "==", 0.0)):
+                write_pass(bodies, resting.shorter)
 
     def _pass(self, bodies: Bodies, found: Pass) -> None:
         self._prepare(bodies, *(job.body for job in found.jobs))

@@ -182,6 +182,10 @@ class Value:
         return _is_costly(self.op, self.data)
 
     @property
+    def is_root(self) -> bool:
+        return self.op == "function" and self.data == "sqrt"
+
+    @property
     def is_extreme(self) -> bool:
         """Whether it is the greater or the lesser of two values, which is one instruction."""
         return self.op == "where" and set(self.args[:2]) == set(self.args[2:])

@@ -164,7 +164,9 @@ class _Printer(InfixPrinter):
             case "branch":
                 test, then, otherwise = map(self.text, args)
                 return f"f.branch({test}, lambda: {then}, lambda: {otherwise})"
-            case "least" | "real" | "spread" | "below" | "lane" | "root" | "joined":
+            case (
+                "least" | "real" | "spread" | "below" | "lane" | "root" | "inverse_root" | "joined"
+            ):
                 return f"f.{node.op}({self.texts(args)})"
             case "live":
                 return f"f.live({self.texts(args[:2])})"

@@ -9,9 +9,10 @@ from quatgrad.codegen.kernel import Kernel
 from quatgrad.codegen.loops.form.addresses import Machine
 from quatgrad.codegen.loops.graph.effects import Schedule
 from quatgrad.codegen.loops.graph.grids import Expansion
+from quatgrad.codegen.loops.graph.idling import is_seldom
 from quatgrad.codegen.loops.graph.lowering import lower
 from quatgrad.codegen.loops.graph.passes import early_passes
-from quatgrad.codegen.loops.rewrites.costs import Estimate, is_seldom
+from quatgrad.codegen.loops.rewrites.costs import Estimate
 from quatgrad.codegen.loops.rewrites.pending import with_pending_updates
 from quatgrad.codegen.loops.rewrites.scales import with_scaled_matrices
 from quatgrad.codegen.loops.rewrites.schedules import NUMBA, NUMBA_AT_ONCE, lowered, streaming

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from quatgrad.codegen.loops.graph.effects import Effects, Schedule
+from quatgrad.codegen.loops.graph.idling import is_seldom
 from quatgrad.codegen.loops.graph.passes import Job, Pass, early_passes, final_passes, in_place
-from quatgrad.codegen.loops.graph.values import LENGTH, Slot, Value, number, operands
+from quatgrad.codegen.loops.graph.values import LENGTH, Slot, Value, operands
 from quatgrad.derive.core.expression import walk
 
 # From its operands to its result. A product and its sum are mostly one instruction.
@@ -85,7 +86,7 @@ def _kind(node: Value) -> str:
     if node.indices:
         slides = node.op == "input" or node.op == "entry" and node.args[0].op == "window"
         return "unaligned" if slides else "aligned"
-    if node.op == "function" and node.data == "sqrt":
+    if node.is_root:
         return "sqrt"
     if node.op in ("div", "mul", "neg"):
         return node.op
@@ -94,7 +95,7 @@ def _kind(node: Value) -> str:
 
 def waits_for_divider(schedule: Schedule) -> bool:
     """Whether its passes would still be as quick with their roots refined by multiplying."""
-    vectors = (node for node in schedule.step.values() if node.axes and not node.is_invariant)
+    vectors = [node for node in schedule.step.values() if node.axes and not node.is_invariant]
     kinds = Counter(map(_kind, vectors))
     arithmetic = (kinds["mul"] + kinds["other"] + kinds["series"]) / 2 + kinds["add"] / 10
     # A root takes the divider for 7.5 cycles and a quotient for 4. Refining takes 5 of arithmetic.
@@ -131,19 +132,3 @@ def _awaited(node: Value) -> tuple[Value, ...]:
     if node.op != "where" or not node.is_guessable:
         return node.args
     return () if is_seldom(node) else node.args[2:]
-
-
-def is_seldom(gain: Value) -> bool:
-    """Whether it is zero unless the error is large, as it seldom is once a filter has converged."""
-    if not gain.is_guessable:
-        return False
-    greater, lesser, then, otherwise = gain.args
-    if gain.data in ("<", "<="):
-        greater, lesser = lesser, greater
-    elif gain.data not in (">", ">="):
-        return False
-    if number(0) in (greater, lesser):
-        return False
-    if otherwise is number(0):
-        return greater.is_late and not lesser.is_late
-    return then is number(0) and lesser.is_late and not greater.is_late

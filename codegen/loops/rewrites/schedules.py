@@ -22,7 +22,9 @@ from quatgrad.derive.core.expression import walk
 
 # The lanes of C's widest vector, which a row of correlations must have room for.
 C_WIDEST = 8
-NUMBA = Machine(has_lanes=True, most_rows=8, most_jobs=16, most_totals=8, joins_rows=True)
+NUMBA = Machine(
+    has_lanes=True, most_rows=8, most_jobs=16, most_totals=8, joins_rows=True, skips_updates=True
+)
 # For a small matrix, whose rows are best taken all together.
 NUMBA_AT_ONCE = replace(NUMBA, most_jobs=24)
 C = Machine(has_lanes=True, most_rows=4, most_jobs=12, table_row=C_WIDEST)

@@ -147,16 +147,17 @@ def _sign(x: Emitted) -> Emitted:
     return is_signed.choose(x.like(1.0).instruction("copysign", x), x)
 
 
-def refined_root(x: Emitted) -> Emitted:
-    """From the 14 bits of AVX-512's estimate of its reciprocal, with no use of the divider."""
+def refined_root(x: Emitted, is_inverse: bool) -> Emitted:
+    """From the 14 bits of AVX-512's estimate of its inverse, with no use of the divider."""
     every_lane = x.made(ir.IntType(x.lanes)(-1))
     name = f"llvm.x86.avx512.rsqrt14.{'ps' if x.is_single else 'pd'}.512"
-    estimate = x.called(name, x, every_lane)
-    root = x * estimate
-    error = 1.0 - root * estimate
+    inverse = x.called(name, x, every_lane)
+    root = x * inverse
+    error = 1.0 - root * inverse
     series = 0.5 if x.is_single else 0.5 + error * (0.375 + 0.3125 * error)
-    result: Emitted = ((x == 0.0) | (x == math.inf)).choose(x, root + root * error * series)
-    return result
+    rough, at_an_end = (inverse, inverse) if is_inverse else (root, x)
+    is_end: Emitted = (x == 0.0) | (x == math.inf)
+    return is_end.choose(at_an_end, rough + rough * error * series)
 
 
 # By the names of the notation. The first are for any value, and the rest for vectors.

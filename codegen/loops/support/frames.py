@@ -217,8 +217,14 @@ class Frame:
 
     def root(self, square: Emitted) -> Emitted:
         """For a pass that would wait for the divider. That is quicker for one register alone."""
-        is_refined = HAS_AVX512 and square.lanes == self.register and self._build.registers != 1
-        return refined_root(square) if is_refined else square.instruction("sqrt")
+        if HAS_AVX512 and square.lanes == self.register and self._build.registers != 1:
+            return refined_root(square, is_inverse=False)
+        return square.instruction("sqrt")
+
+    def inverse_root(self, square: Emitted) -> Emitted:
+        if HAS_AVX512 and square.lanes == self.register:
+            return refined_root(square, is_inverse=True)
+        return square.like(1.0) / square.instruction("sqrt")  # type: ignore[no-any-return]
 
     def live(self, new: Emitted, old: Emitted) -> Emitted:
         return new if self._live is None else self.below(self._live).choose(new, old)

@@ -69,11 +69,15 @@ def test_the_tanh_of_one_number_is_accurate():
 
 
 @pytest.mark.parametrize("real", [np.float64, np.float32])
-def test_a_root_that_spares_the_divider_is_accurate_everywhere(real):
-    text = "x: Real[L]; w: Real[L]; d: Real\ne = d - T(w) @ x\nw += sqrt(x / (1 + w * e))\n"
+@pytest.mark.parametrize("power", [0.5, -0.5])
+def test_a_root_that_spares_the_divider_is_accurate_everywhere(power, real):
+    formula = "sqrt(x / (1 + w * e))" if power > 0 else "1 / sqrt(x + w * e)"
+    text = f"x: Real[L]; w: Real[L]; d: Real\ne = d - T(w) @ x\nw += {formula}\n"
     assert waits_for_divider(schedules.single(find_design(text).kernel))
     v = np.abs(points(real))
-    v = np.append(v[v < np.sqrt(np.finfo(real).max)], real(0))
+    v = v[(v < np.sqrt(np.finfo(real).max)) & ((v > 0) | (power > 0))]
     f = Filter(text, taps=len(v), regressors=True)
     f(v[None], np.zeros(1, real))
-    np.testing.assert_array_max_ulp(f.w.astype(real), np.sqrt(v), 2)
+    np.testing.assert_array_max_ulp(
+        f.w.astype(real), (v.astype(np.float64) ** power).astype(real), 2
+    )

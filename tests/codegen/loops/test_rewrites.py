@@ -32,6 +32,7 @@ GAINS = [
     "conj(e)",
     "conj(previous(e))",
     "where(abs(e) > 0.3, conj(e), 0)",
+    "where(abs(e) > 0.9, conj(e) / (1 + abs2(x)), 0)",
     "conj(e) / (1 + abs2(x))",
     "conj(e) / (1 + abs2(window(e, L)) + abs(sum(window(d, K))))",
     "conj(e) / (1 + abs(H(x) @ previous(x)))",

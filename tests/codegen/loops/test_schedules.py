@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from quatgrad.codegen.loops.graph.counts import lowered_operations
+from quatgrad.codegen.loops.graph.idling import idle
 from quatgrad.codegen.loops.graph.passes import early_passes, final_passes
 from quatgrad.codegen.loops.graph.sample import TAPS
 from quatgrad.codegen.loops.rewrites import schedules
@@ -101,6 +102,13 @@ def test_a_large_matrix_is_scaled_apart_and_a_small_one_is_left_pending():
 def test_a_short_filter_that_seldom_updates_sums_its_norm_only_then():
     kernel = kernel_of("where(abs(e) > 1, mu * e * x / abs2(x), 0)")
     assert not chosen(kernel, 2).schedule.step.carried
+
+
+@pytest.mark.parametrize(("leak", "rests"), [("", True), (" - w / 100", False)])
+def test_the_weights_are_not_stored_while_nothing_changes_them(leak, rests):
+    kernel = kernel_of(f"mu * where(abs(e) > 1, e, 0) * x{leak}")
+    (last,) = final_passes(chosen(kernel, 30).schedule.step)
+    assert (idle(last) is not None) == rests
 
 
 @pytest.mark.parametrize("name", ["lms", "nclms", "qlms"])
