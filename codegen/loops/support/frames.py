@@ -99,6 +99,8 @@ class Frame:
         self._placement = Placement(module.areas, self.sizes)
         # In a masked register of a pass, how far its first lane is from the end.
         self._live: Emitted | None = None
+        # In a pass that is written out, the taps before the present register.
+        self._passed: int | None = None
 
     def _sizes(self, pointer: Any, further: int) -> Sizes:
         """As the caller gives them, but for what the build assumes."""
@@ -193,10 +195,12 @@ class Frame:
         last = (extent - 1) & -self.lanes
         if extent is self.sizes.length and self._build.registers:
             last = self.count.like((self._build.registers - 1) * self.lanes)
-        yield from self.loop(0, last, self.lanes)
-        self._live = extent - last
+        for first in self.loop(0, last, self.lanes):
+            self._passed = first.known
+            yield first
+        self._live, self._passed = extent - last, last.known
         yield last
-        self._live = None
+        self._live = self._passed = None
 
     def below(self, count: Any) -> Emitted:
         known = self.count.like(count).known
@@ -216,8 +220,9 @@ class Frame:
         return test
 
     def root(self, square: Emitted) -> Emitted:
-        """For a pass that would wait for the divider. That is quicker for one register alone."""
-        if HAS_AVX512 and square.lanes == self.register and self._build.registers != 1:
+        """For a pass that would wait for the divider. That is quicker for the first registers."""
+        is_early = self._passed is not None and self._passed < 2 * self.register
+        if HAS_AVX512 and square.lanes == self.register and not is_early:
             return refined_root(square, is_inverse=False)
         return square.instruction("sqrt")
 
