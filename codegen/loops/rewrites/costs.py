@@ -25,8 +25,8 @@ _SETTLING_STEPS = 6
 _MEMORY = {"aligned": 0.06, "unaligned": 0.67, "store": 0.66}
 _ARITHMETIC = {"mul": 0.35, "add": 0.24, "sum": 0.24, "other": 0.19, "series": 17}
 _DIVIDER = {"div": 0.6, "sqrt": 9}
-# To fold a sum, to start a loop, and for a row of correlations.
-_FOLD, _LOOP, _CORRELATION = 0.7, 4, 5.6
+# To fold a sum alone and among rows, to start a loop, and for a row of correlations.
+_FOLD, _FOLD_OF_A_ROW, _LOOP, _CORRELATION = 1.5, 0.7, 4, 5.6
 # The regressors whose passes are written out, and the loads that registers can then spare.
 _WRITTEN_OUT, _MOST_HELD = 8, 48
 # The share of a short pass that adds to the wait, if it needs the sums of the pass before.
@@ -72,7 +72,8 @@ class _Work(NamedTuple):
         each = math.hypot(0 if is_held else memory, arithmetic, divider)
         heights = (_LANES * registers if a.extent == LENGTH else _FURTHER_LENGTH for a in outer)
         width = (registers if inner.extent == LENGTH else 1) / (1 + self.of.nest.is_triangular)
-        return math.prod(heights) * (width * each + _FOLD * kinds["sum"]) + _LOOP * is_loop
+        folds = (_FOLD_OF_A_ROW if outer else _FOLD) * kinds["sum"]
+        return math.prod(heights) * (width * each + folds) + _LOOP * is_loop
 
 
 def _kinds(found: Pass, jobs: Sequence[Job]) -> Counter[str]:
