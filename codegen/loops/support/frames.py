@@ -70,6 +70,11 @@ class Numbers:
         return self._load(index, ir.VectorType(self._frame.number, self._frame.lanes))
 
     def __setitem__(self, index: Any, value: Emitted) -> None:
+        known = self._frame.count.like(index).known
+        if known is not None and 2 * value.lanes == self._frame.lanes == self._frame.register:
+            # A load of the whole register would otherwise wait for both halves to reach the cache.
+            index = known - known % self._frame.lanes
+            value = self.lanes(index).with_lanes(known - index, value)
         address = self._address(index, value.code.type)
         touching(self._frame.builder.store(value.code, address, align=1), self._name)
 

@@ -129,6 +129,12 @@ class Emitted:
         mask = ir.VectorType(LANE_NUMBER, len(order))(order)
         return self.made(self.builder.shuffle_vector(self.code, other.code, mask))
 
+    def with_lanes(self, first: int, part: "Emitted") -> "Emitted":
+        """With a shorter vector in place of those from `first`."""
+        wide = part.picked(part, [(lane - first) % part.lanes for lane in range(self.lanes)])
+        replaced = range(first, first + part.lanes)
+        return self.picked(wide, [n + self.lanes * (n in replaced) for n in range(self.lanes)])
+
     def lane(self, number: int) -> "Emitted":
         return self.made(self.builder.extract_element(self.code, LANE_NUMBER(number)))
 
