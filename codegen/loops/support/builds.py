@@ -17,8 +17,8 @@ HAS_AVX512 = "+avx512f" in _FEATURES
 PADDING = 32
 # The most registers of a regressor, rows of a matrix, and entries of a further length, such as the
 # order of a projection, that are compiled in.
-_MOST_REGISTERS, _MOST_ROWS, _LONGEST_FURTHER = 8, 40, 8
-MOST_REPEATS = 64
+_MOST_REGISTERS, _MOST_ROWS, _LONGEST_FURTHER = 8, 64, 8
+MOST_REPEATS = 128
 
 
 class Build(NamedTuple):

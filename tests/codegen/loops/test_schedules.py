@@ -137,3 +137,14 @@ def test_the_lengths_at_which_routines_change_agree_with_numpy(real, tolerance, 
     runs = (Design("nlms").module(target).run for target in ("numba", "numpy"))
     fast, plain = (run(x[:, 0], d, taps, mu=1e-3)[0] for run in runs)
     np.testing.assert_allclose(fast, plain, atol=tolerance)
+
+
+@pytest.mark.parametrize(("real", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-2)])
+@pytest.mark.parametrize(
+    "taps", [17, *(pytest.param(n, marks=pytest.mark.sweep) for n in (1, 8, 16, 32, 37, 64, 65))]
+)
+def test_each_build_of_a_matrix_agrees_with_numpy(real, tolerance, taps):
+    x, d = np.random.default_rng(taps).normal(size=(2, 1200)).astype(real)
+    runs = (Design("rls").module(target).run for target in ("numba", "numpy"))
+    fast, plain = (run(x, d, taps, lam=0.99, delta=1)[0] for run in runs)
+    np.testing.assert_allclose(fast, plain, atol=tolerance)
