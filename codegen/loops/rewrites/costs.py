@@ -40,7 +40,8 @@ class Estimate:
         self._waiting = _recursion(schedule.step)
         bodies = [job.body for found in final_passes(step) for job in found.jobs]
         given = (node for body in bodies for node in operands(body) if not node.indices)
-        self._is_serial = any(node.is_late and node.op != "memory" for node in given)
+        waits = any(node.is_late and node.op != "memory" for node in given)
+        self._is_serial = waits and schedule.samples == 1
         usual = set(walk(*step.roots, skip=is_seldom))
         self._passes = [
             _Work(found, _kinds(found, jobs))
