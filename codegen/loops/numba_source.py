@@ -28,8 +28,8 @@ _PURPOSES = {
 _FOR_ANY_SIZE = ("single", "hold", "foresee")
 # Past this bulk a filter has only those routines, each as compact as can be, to compile in time.
 _BULKY = 800
-# The bulk of a step with its loops written out. One that serves all outputs spills sooner.
-_MOST_WRITTEN_OUT, _MOST_TOGETHER = 5000, 300
+# The bulk of a step with its loops written out. One of several outputs or samples spills sooner.
+_MOST_WRITTEN_OUT, _MOST_CROWDED = 5000, 450
 _ONE_OUTPUT = Framing()
 
 
@@ -66,7 +66,7 @@ class _Writer:
     """Adds routines to a module, and gives the source that describes each to a stream."""
 
     def __init__(self, kernel: Kernel, bulk: int, optimise: bool) -> None:
-        self._kernel, self._bulk, self._optimise = kernel, max(bulk, 1), optimise
+        self._kernel, self._optimise = kernel, optimise
         self._memory = Memory(kernel)
         self.module = PythonModule(kernel, self._memory)
         self.is_bulky = bulk > _BULKY
@@ -91,8 +91,9 @@ class _Writer:
         """Looking ahead in shifted copies takes too many addresses to repay a last register."""
         if self.is_bulky or framing.has_copies and schedule.samples > 1:
             return 1
-        room = _MOST_TOGETHER if framing.outputs is Outputs.TOGETHER else _MOST_WRITTEN_OUT
-        return max(2, room // self._bulk)
+        is_crowded = framing.outputs is Outputs.TOGETHER or schedule.samples > 1
+        room = _MOST_CROWDED if is_crowded else _MOST_WRITTEN_OUT
+        return max(2, room // max(schedules.bulk(schedule), 1))
 
     def blocks(self) -> list[dict[str, Any]]:
         choices, lengths = blocks(self._kernel), [length.name for length in self._kernel.lengths]

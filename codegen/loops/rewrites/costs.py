@@ -40,8 +40,7 @@ class Estimate:
         self._waiting = _recursion(schedule.step)
         bodies = [job.body for found in final_passes(step) for job in found.jobs]
         given = (node for body in bodies for node in operands(body) if not node.indices)
-        waits = any(node.is_late and node.op != "memory" for node in given)
-        self._is_serial = waits and schedule.samples == 1
+        self._is_serial = any(node.is_late and node.op != "memory" for node in given)
         usual = set(walk(*step.roots, skip=is_seldom))
         self._passes = [
             _Work(found, _kinds(found, jobs))
@@ -54,7 +53,8 @@ class Estimate:
         samples = self._schedule.samples
         work = sum(each.cycles(registers) for each in self._passes) / samples
         tables = _CORRELATION * len(self._schedule.correlations)
-        exposed = _EXPOSED * work if self._is_serial and registers <= _WRITTEN_OUT else 0
+        is_exposed = self._is_serial and registers <= _WRITTEN_OUT
+        exposed = _EXPOSED * work / math.sqrt(samples) if is_exposed else 0
         return math.hypot(self._waiting / samples + exposed, work + tables)
 
 
