@@ -29,8 +29,9 @@ _DIVIDER = {"div": 0.6, "sqrt": 9}
 _FOLD, _FOLD_OF_A_ROW, _LOOP, _CORRELATION = 1.5, 0.7, 4, 5.6
 # The regressors whose passes are written out, and the loads that registers can then spare.
 _WRITTEN_OUT, _MOST_HELD = 8, 48
-# The share of a short pass that adds to the wait, if it needs the sums of the pass before.
-_EXPOSED = 0.3
+# The share of a short pass that adds to the wait, if it needs the sums of the pass before and
+# serves so few samples.
+_EXPOSED, _FEW_SAMPLES = 0.3, 2
 _LANES, _FURTHER_LENGTH = 8, 4
 
 
@@ -53,8 +54,8 @@ class Estimate:
         samples = self._schedule.samples
         work = sum(each.cycles(registers) for each in self._passes) / samples
         tables = _CORRELATION * len(self._schedule.correlations)
-        is_exposed = self._is_serial and registers <= _WRITTEN_OUT
-        exposed = _EXPOSED * work / math.sqrt(samples) if is_exposed else 0
+        is_exposed = self._is_serial and registers <= _WRITTEN_OUT and samples <= _FEW_SAMPLES
+        exposed = _EXPOSED * work if is_exposed else 0
         return math.hypot(self._waiting / samples + exposed, work + tables)
 
 
