@@ -129,18 +129,20 @@ def _require_real_when_replaced(value: Expr, variable: Expr, replacement: Expr) 
 
 
 def _require_still_real(value: Expr, move: Callable[[Expr], Expr], occasion: str) -> None:
-    """What was proved real has lost its other parts, so a move must not bring them back."""
-    for argument in _taken_as_real(value):
-        moved = move(argument)
-        if moved is not argument and not _lies_in(moved, Algebra.REAL):
-            raise NotationError(
-                f"`{argument}` is real as written, but may not be once {occasion}; "
-                f"if its real part is meant, write ({argument}).a"
-            )
+    """What was proved real or complex has lost its other parts, so no move may bring them back."""
+    for algebra, parts in ((Algebra.REAL, "({0}).a"), (Algebra.COMPLEX, "({0}).a + ({0}).b * i")):
+        for argument in _taken_as(algebra, value):
+            moved = move(argument)
+            if moved is not argument and not _lies_in(moved, algebra):
+                raise NotationError(
+                    f"`{argument}` is {algebra.label} as written, but may not be once {occasion}; "
+                    f"if its {algebra.label} part is meant, write {parts.format(argument)}"
+                )
 
 
-def _taken_as_real(value: Expr) -> list[Expr]:
-    """The arguments that are real where they must be, each within the subs that are around it."""
+def _taken_as(algebra: Algebra, value: Expr) -> list[Expr]:
+    """The arguments that were narrowed to the algebra, each within the subs that are around it."""
+    narrowed_in = _narrowed_to_real if algebra is Algebra.REAL else _narrowed_to_complex
     found: dict[Expr, dict[Expr, None]] = {}
     for node in walk(value):
         # Nothing moves the past.
@@ -151,10 +153,24 @@ def _taken_as_real(value: Expr) -> list[Expr]:
                 build.subs(each, variable, replacement) if each.varies_with(variable) else each
                 for each in below[0]
             ]
-        written = (arg.args[0] if arg.op == "re" else arg for arg in _needing_realness(node))
-        own = [each for each in written if _lies_in(each, Algebra.REAL)]
+        own = [each for each in narrowed_in(node) if _lies_in(each, algebra)]
         found[node] = dict.fromkeys(each for part in (*below, own) for each in part)
     return list(found[value])
+
+
+def _narrowed_to_real(node: Expr) -> list[Expr]:
+    return [arg.args[0] if arg.op == "re" else arg for arg in _needing_realness(node)]
+
+
+def _narrowed_to_complex(node: Expr) -> list[Expr]:
+    if node.op == "function" and FUNCTIONS[node.data].domain is Domain.COMPLEX:
+        (argument,) = node.args
+    elif node.op in ("subs", "subs_structured") and node.args[1].algebra is Algebra.COMPLEX:
+        argument = node.args[2]
+    else:
+        return []
+    quaternions = (each for each in walk(argument) if each.algebra is Algebra.QUATERNION)
+    return [each for each in quaternions if build.projected(each, Algebra.COMPLEX) is argument]
 
 
 def _needing_realness(node: Expr) -> tuple[Expr, ...]:
@@ -168,7 +184,7 @@ def _needing_realness(node: Expr) -> tuple[Expr, ...]:
             return node.args
         case "where":
             return node.args[:2]
-        case "jackson" | "jackson_through" | "subs" if node.args[1].is_real:
+        case "jackson" | "jackson_through" | "subs" | "subs_structured" if node.args[1].is_real:
             return node.args[2:3]
         case "derivative" if (defined := build.defined_variable(node.args[1])) and defined.is_real:
             return defined.args

@@ -65,6 +65,37 @@ def test_an_argument_that_stays_real_is_taken(text):
     assert verdict(text) == "proved"
 
 
+def test_a_value_for_a_symmetric_matrix_that_stops_being_real_is_refused():
+    moved = "subs(subs(G, G, i * (abs(p) - p) * eye(L)), p, -1)"
+    with pytest.raises(NotationError, match="is real as written"):
+        read_text(f"{NAMES}G: Hermitian(Real[L, L])\nassert {moved} == 0 * eye(L)")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "subs(angle(1 + i + j * (abs(p) - p)), p, t) == pi / 4",
+        "diff(subs(z**2, z, H(u) @ g), g) == diff((H(u) @ g)**2, g) / 2",
+    ],
+)
+def test_an_argument_that_stops_being_complex_is_refused(claim):
+    names = "u: Quaternion[L]; Q: Hermitian(Quaternion[L, L]); g = Q @ u\n"
+    with pytest.raises(NotationError, match="is complex as written"):
+        read_text(f"{NAMES}{names}assert {claim}")
+
+
+@pytest.mark.parametrize(
+    "argument", ["1 + i + j * (p - p)", "(1 + j * (abs(p) - p)).a + (i + j * (abs(p) - p)).b * i"]
+)
+def test_an_argument_that_stays_complex_is_taken(argument):
+    assert verdict(f"assert subs(angle({argument}), p, t) == angle(1 + i)") == "proved"
+
+
+def test_the_complex_part_may_be_written_as_the_refusal_says():
+    text = "u = 1 + i + j * (abs(p) - p)\nassert subs(angle(u.a + u.b * i), p, t) == angle(1 + i)"
+    assert verdict(text) == "proved"
+
+
 @pytest.mark.parametrize(
     "text",
     [
